@@ -1,0 +1,99 @@
+"""Mult-VAE's network in torch. Histories stay sparse: no batch × items input or target is ever built."""
+
+import numpy as np
+import torch
+from scipy.sparse import csr_matrix
+from torch.nn import functional
+
+
+class Autoencoder:
+    """items → [hidden →] latent → [hidden →] items, with tanh on the hidden layers.
+
+    The two item-sized layers are nearly all of the work, so their gradients are written out by hand into arrays
+    that are reused. Autograd does the small layers between them.
+    """
+
+    def __init__(self, items: int, hidden: int, latent: int, rate: float, seed: int, device: str, precision: str):
+        self.device, self.dtype = device, getattr(torch, precision)
+        self.rng = torch.Generator(device).manual_seed(seed)
+        first, last = hidden or 2 * latent, hidden or latent
+        self.encoder, self.encoder_bias = self._glorot(items, first), self._zeros(first)
+        self.decoder, self.decoder_bias = self._glorot(items, last), self._zeros(items)
+        shapes = [(2 * latent, hidden), (hidden, latent)] if hidden else []
+        self.middle = [(self._glorot(*shape), self._zeros(shape[0])) for shape in shapes]
+        self.small = [self.encoder_bias, *(tensor for layer in self.middle for tensor in layer)]
+        for tensor in self.small:
+            tensor.requires_grad_()
+        large = [self.encoder, self.decoder, self.decoder_bias]
+        for tensor in large:
+            tensor.grad = torch.zeros_like(tensor)
+        self.cast_decoder = self.decoder.to(self.dtype)
+        self.optimiser = torch.optim.Adam(self.small + large, lr=rate, fused=True)
+
+    def shuffled(self, users: int, batch: int) -> list[np.ndarray]:
+        order = torch.randperm(users, generator=self.rng, device=self.device).cpu().numpy()
+        return np.array_split(order, -(-users // batch))
+
+    def step(self, histories: csr_matrix, dropout: float, beta: float) -> None:
+        """One Adam step on the batch's mean of −log-likelihood + beta · KL."""
+        self.gradients(histories, dropout, beta)
+        self.optimiser.step()
+        self.cast_decoder.copy_(self.decoder)
+
+    def gradients(self, histories: csr_matrix, dropout: float, beta: float) -> None:
+        rows, items, sizes = self._pairs(histories)
+        kept = torch.rand(len(rows), generator=self.rng, device=self.device) >= dropout
+        weights = sizes[rows[kept]].rsqrt() / (1 - dropout)
+        summed = self._embed(rows[kept], items[kept], weights, len(sizes)).requires_grad_()
+        with torch.autocast(self.device, self.dtype, enabled=self.dtype != torch.float32):
+            mean, log_variance = self._encode(summed)
+            noise = torch.randn(mean.shape, generator=self.rng, device=self.device)
+            code = self._decode(mean + noise * (0.5 * log_variance).exp()).to(self.dtype)
+        kl = 0.5 * (log_variance.exp() + mean**2 - 1 - log_variance).sum() / len(sizes)
+
+        for tensor in self.small:
+            tensor.grad = None
+        torch.autograd.backward([code, beta * kl], [self._output_gradients(code.detach(), rows, items, sizes), None])
+        self.encoder.grad.zero_().index_add_(0, items[kept], summed.grad[rows[kept]].mul_(weights[:, None]))
+
+    @torch.no_grad()
+    def logits(self, histories: csr_matrix) -> np.ndarray:
+        rows, items, sizes = self._pairs(histories)
+        mean, _ = self._encode(self._embed(rows, items, sizes[rows].rsqrt(), len(sizes)))
+        return functional.linear(self._decode(mean), self.decoder, self.decoder_bias).cpu().numpy()
+
+    def _output_gradients(
+        self, code: torch.Tensor, rows: torch.Tensor, items: torch.Tensor, sizes: torch.Tensor
+    ) -> torch.Tensor:
+        """Set the last layer's gradients and return the code's. By the logits, a user's is size · softmax − history."""
+        error = functional.linear(code, self.cast_decoder, self.decoder_bias.to(self.dtype)).softmax(dim=1)
+        error[rows, items] -= (1 / sizes[rows]).to(self.dtype)
+        share = (sizes / len(sizes)).to(self.dtype)[:, None]
+        self.decoder.grad.copy_(error.T @ (code * share))
+        self.decoder_bias.grad.copy_((share.T @ error)[0])
+        return (error @ self.cast_decoder) * share
+
+    def _embed(self, rows: torch.Tensor, items: torch.Tensor, weights: torch.Tensor, users: int) -> torch.Tensor:
+        offsets = torch.searchsorted(rows, torch.arange(users, device=self.device))
+        return functional.embedding_bag(items, self.encoder, offsets, mode="sum", per_sample_weights=weights)
+
+    def _encode(self, summed: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        out = summed + self.encoder_bias
+        return (functional.linear(out.tanh(), *self.middle[0]) if self.middle else out).float().chunk(2, dim=1)
+
+    def _decode(self, latent: torch.Tensor) -> torch.Tensor:
+        return functional.linear(latent, *self.middle[1]).tanh() if self.middle else latent
+
+    def _pairs(self, histories: csr_matrix) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        sizes = np.diff(histories.indptr)
+        rows, items, counts = (
+            torch.as_tensor(array, dtype=torch.int64, device=self.device)
+            for array in (np.repeat(np.arange(len(sizes)), sizes), histories.indices, sizes)
+        )
+        return rows, items, counts.float()
+
+    def _glorot(self, rows: int, columns: int) -> torch.Tensor:
+        return torch.nn.init.xavier_uniform_(self._zeros(rows, columns), generator=self.rng)
+
+    def _zeros(self, *shape: int) -> torch.Tensor:
+        return torch.zeros(shape, device=self.device)

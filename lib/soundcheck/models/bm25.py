@@ -1,0 +1,47 @@
+"""Item-item neighbours under BM25 weights, fitted by `implicit`."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from annotated_types import Le
+
+from soundcheck.models.base import Count, Model, NotNegative, reweighted
+
+if TYPE_CHECKING:
+    import numpy as np
+    from scipy.sparse import csr_matrix
+
+
+@dataclass
+class BM25(Model):
+    """An item scores the sum of its similarities to the user's items. Defaults are implicit's."""
+
+    label = "BM25"
+
+    neighbours: Count = 20
+    k1: NotNegative = 1.2
+    b: Annotated[NotNegative, Le(1)] = 0.75
+    counts: Literal["raw", "log", "binary"] = "raw"
+
+    def fit(self, train: csr_matrix) -> None:
+        import numpy as np
+        from implicit.nearest_neighbours import BM25Recommender
+        from implicit.utils import ParameterWarning
+
+        values = {"raw": train.data, "log": np.log1p(train.data), "binary": 1}[self.counts]
+        self.history = reweighted(train, values)
+        knn = BM25Recommender(K=min(self.neighbours, train.shape[1]), K1=self.k1, B=self.b, num_threads=1)
+        with warnings.catch_warnings(action="ignore", category=ParameterWarning):  # about its own COO matrix
+            knn.fit(self.history, show_progress=False)  # it applies the BM25 weights itself
+        self.similarity = knn.similarity.astype(np.float32)
+
+    def score(self, users: np.ndarray) -> np.ndarray:
+        from soundcheck.models.kernels import sum_sparse_rows
+
+        return sum_sparse_rows(self.history[users], self.similarity)
+
+    def memory(self, users: int, items: int) -> int:
+        return 40 * items * min(self.neighbours, items)

@@ -1,0 +1,136 @@
+"""The models' compiled loops. Those that score avoid fast-math, so that their sums repeat to the bit."""
+
+import numba
+import numpy as np
+from scipy.sparse import csr_matrix
+
+Array = np.ndarray
+TILE = 512
+
+
+@numba.njit(cache=True, nogil=True)
+def sum_rows(start: Array, index: Array, value: Array, matrix: Array, scale: Array) -> Array:
+    """(CSR rows · matrix) · diag(scale), each sum taken in the order of `index`.
+
+    A batch goes one tile of columns at a time, so that the popular rows' part of the tile stays in cache.
+    """
+    count, width = len(start) - 1, matrix.shape[1]
+    out = np.empty((count, width), dtype=np.float32)
+    tile = TILE if count > 1 else width
+    buffer = np.empty(tile, dtype=np.float32)
+    for left in range(0, width, tile):
+        right = min(left + tile, width)
+        total, factor = buffer[: right - left], scale[left:right]
+        for row in range(count):
+            total[:] = 0
+            at, end = start[row], start[row + 1]
+            while at + 4 <= end:  # four rows a pass keep four reads from memory in flight
+                a, b = matrix[index[at], left:right], matrix[index[at + 1], left:right]
+                c, d = matrix[index[at + 2], left:right], matrix[index[at + 3], left:right]
+                wa, wb, wc, wd = value[at], value[at + 1], value[at + 2], value[at + 3]
+                for j in range(len(total)):
+                    total[j] = total[j] + wa * a[j] + wb * b[j] + wc * c[j] + wd * d[j]
+                at += 4
+            for rest in range(at, end):
+                a, wa = matrix[index[rest], left:right], value[rest]
+                for j in range(len(total)):
+                    total[j] += wa * a[j]
+            target = out[row, left:right]
+            for j in range(len(total)):
+                target[j] = total[j] * factor[j]
+    return out
+
+
+def sum_sparse_rows(left: csr_matrix, right: csr_matrix) -> Array:
+    """The product of two sparse matrices, as a dense one."""
+    out = np.zeros((left.shape[0], right.shape[1]), dtype=np.float32)
+    _scatter(left.indptr, left.indices, left.data, right.indptr, right.indices.view(np.uint32), right.data, out)
+    return out
+
+
+@numba.njit(cache=True, nogil=True)
+def _scatter(start: Array, index: Array, value: Array, first: Array, column: Array, weight: Array, out: Array) -> None:
+    for row in range(len(out)):
+        total = out[row]
+        for at in range(start[row], start[row + 1]):
+            source, factor = slice(first[index[at]], first[index[at] + 1]), value[at]
+            columns, weights = column[source], weight[source]
+            for j in range(len(columns)):
+                total[columns[j]] += factor * weights[j]
+
+
+def lower_gram(start: Array, index: Array, by_start: Array, by_index: Array, weights: Array, ridge: Array) -> Array:
+    """The lower triangle of Xᵀ diag(weights) X + diag(ridge), from a binary X by rows and by columns."""
+    matrix = np.zeros((len(ridge), len(ridge)), dtype=np.float32)  # NumPy, unlike numba, asks for huge pages
+    _fill_gram(start, index, by_start, by_index, weights.astype(np.float64), ridge.astype(np.float64), matrix)
+    return matrix
+
+
+@numba.njit(cache=True, nogil=True)
+def _fill_gram(
+    start: Array, index: Array, by_start: Array, by_index: Array, weights: Array, ridge: Array, matrix: Array
+) -> None:
+    total = np.zeros(len(matrix))
+    for i in range(len(matrix)):
+        total[i] = ridge[i]
+        for row in by_index[by_start[i] : by_start[i + 1]]:
+            for j in index[start[row] : start[row + 1]]:
+                if j > i:
+                    break
+                total[j] += weights[row]
+        for j in range(i + 1):
+            matrix[i, j], total[j] = total[j], 0
+
+
+@numba.njit(cache=True, nogil=True)
+def mirror_lower(matrix: Array) -> None:
+    size = len(matrix)
+    for top in range(0, size, 64):
+        for left in range(top, size, 64):
+            for i in range(top, min(top + 64, size)):
+                for j in range(max(left, i + 1), min(left + 64, size)):
+                    matrix[i, j] = matrix[j, i]
+
+
+@numba.njit(cache=True, nogil=True)
+def block_sums(start: Array, index: Array, matrix: Array) -> Array:
+    """xᵀ · matrix · x for each binary CSR row x."""
+    sums = np.zeros(len(start) - 1)
+    for row in range(len(sums)):
+        members = index[start[row] : start[row + 1]]
+        for i in members:
+            for j in members:
+                sums[row] += matrix[i, j]
+    return sums
+
+
+@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def bpr_steps(
+    users: Array,
+    items: Array,
+    user: Array,
+    positive: Array,
+    negative: Array,
+    start: Array,
+    index: Array,
+    rate: np.float32,
+    penalty: np.float32,
+) -> None:
+    """One gradient step on log σ(u · (i − j)) per triple. A triple whose negative the user has played is skipped."""
+    keep = np.float32(1) - rate * penalty
+    for t in range(len(user)):
+        played, clash = index[start[user[t]] : start[user[t] + 1]], False
+        for at in range(len(played)):
+            clash |= played[at] == negative[t]
+        if clash:
+            continue
+        u, i, j = users[user[t]], items[positive[t]], items[negative[t]]
+        margin = np.float32(0)
+        for f in range(len(u)):
+            margin += u[f] * (i[f] - j[f])
+        step = rate / (np.float32(1) + np.exp(margin))
+        for f in range(len(u)):
+            uf, pf, nf = u[f], i[f], j[f]
+            u[f] = keep * uf + step * (pf - nf)
+            i[f] = keep * pf + step * uf
+            j[f] = keep * nf - step * uf

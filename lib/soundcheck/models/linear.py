@@ -1,0 +1,88 @@
+"""EASE's linear algebra: one in-place inverse on the smaller side of the matrix, and weights that stay factored."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from soundcheck.models import kernels
+
+
+@dataclass(frozen=True)
+class Weights:
+    """The item × item weights B = diag(rows) · M · diag(columns), exact off the diagonal.
+
+    The diagonal only ever adds to the score of an item that the user has played, which is masked. M is `core`
+    or, when users are fewer than items, Xᵀ · core · X with `through` holding Xᵀ; it is then never formed.
+    """
+
+    core: np.ndarray
+    rows: np.ndarray
+    columns: np.ndarray
+    through: sparse.csr_matrix | None = None
+
+    def score(self, histories: sparse.csr_matrix) -> np.ndarray:
+        """x · B for each binary row x. A row's result is the same to the bit alone or in a batch."""
+        return self.score_lists(histories.indptr, histories.indices)
+
+    def score_lists(self, start: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """`score` on a CSR matrix's two index arrays, which spares a single request the cost of building one."""
+        if self.through is None:
+            return kernels.sum_rows(start, items, self.rows[items], self.core, self.columns)
+        x = sparse.csr_matrix((self.rows[items], items, start), shape=(len(start) - 1, len(self.rows)))
+        neighbours = x @ self.through
+        neighbours.sort_indices()
+        mixed = _product(neighbours, self.core)
+        return np.multiply(_product(self.through, np.ascontiguousarray(mixed.T)).T, self.columns, order="C")
+
+    def between(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """The block B[sources, targets]."""
+        if self.through is None:
+            block = self.core[sources[:, None], targets]
+        else:
+            block = self.through[sources] @ _product(self.through[targets], self.core).T
+        return np.where(sources[:, None] == targets, 0, self.rows[sources, None] * block * self.columns[targets])
+
+
+@dataclass(frozen=True)
+class Inverse:
+    """P = (G + diag L)⁻¹, as its diagonal and −P off the diagonal."""
+
+    diagonal: np.ndarray
+    negated: Weights
+
+    def scaled(self, rows: np.ndarray, columns: np.ndarray) -> Weights:
+        rows, columns = rows * self.negated.rows, columns * self.negated.columns
+        return replace(self.negated, rows=rows.astype(np.float32), columns=columns.astype(np.float32))
+
+
+def solve(x: sparse.csr_matrix, user_weights: np.ndarray, penalty: np.ndarray) -> Inverse:
+    """Invert Xᵀ diag(user_weights) X + diag(penalty)."""
+    users, items = x.shape
+    if users >= items:
+        p = _inverse_gram(x, user_weights, penalty)
+        return Inverse(p.diagonal().astype(np.float64), Weights(p, np.ones(items), -np.ones(items)))
+    # Woodbury: P = L⁻¹ − L⁻¹ Xᵀ K⁻¹ X L⁻¹, with K = X L⁻¹ Xᵀ + diag(1 / user_weights).
+    through = x.T.tocsr()
+    core = _inverse_gram(through, 1 / penalty, 1 / user_weights)
+    diagonal = (1 - kernels.block_sums(through.indptr, through.indices, core) / penalty) / penalty
+    return Inverse(diagonal, Weights(core, 1 / penalty, 1 / penalty, through))
+
+
+def _inverse_gram(x: sparse.csr_matrix, weights: np.ndarray, ridge: np.ndarray) -> np.ndarray:
+    """(Xᵀ diag(weights) X + diag(ridge))⁻¹ for a binary X, in one float32 array from start to end."""
+    from scipy.linalg import lapack
+
+    columns = x.T.tocsr()
+    matrix = kernels.lower_gram(x.indptr, x.indices, columns.indptr, columns.indices, weights, ridge)
+    # LAPACK reads the transpose as Fortran order, so it needs no copy, and our lower triangle is its upper.
+    for step in (lapack.spotrf, lapack.spotri):
+        options = {"clean": 0, "overwrite_a": 1} if step is lapack.spotrf else {"overwrite_c": 1}
+        if step(matrix.T, lower=0, **options)[1] != 0:
+            raise ValueError("EASE's matrix is too near singular for float32; raise its regularization")
+    kernels.mirror_lower(matrix)
+    return matrix
+
+
+def _product(left: sparse.csr_matrix, right: np.ndarray) -> np.ndarray:
+    return kernels.sum_rows(left.indptr, left.indices, left.data, right, np.ones(right.shape[1], dtype=np.float32))

@@ -1,0 +1,66 @@
+"""Mult-VAE (Liang et al., 2018): a variational autoencoder with a multinomial likelihood."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from annotated_types import Ge
+
+from soundcheck.models.base import Count, Model, NotNegative, Positive, Share
+
+if TYPE_CHECKING:
+    import numpy as np
+    from scipy.sparse import csr_matrix
+
+
+@dataclass
+class MultVAE(Model):
+    """`hidden: 0` leaves out the hidden layers. The shape, dropout, β and rate default to the paper's."""
+
+    label = "Mult-VAE"
+    random = True
+    adjustable = ("epochs",)
+
+    hidden: Annotated[int, Ge(0)] = 600
+    latent: Count = 200
+    dropout: Share = 0.5
+    beta: NotNegative = 0.2
+    anneal_epochs: Count = 10  # the KL term's weight rises to beta over these, however many epochs follow
+    learning_rate: Positive = 0.001
+    batch: Count = 500
+    epochs: Count = 20
+    device: Literal["cpu", "cuda", "auto"] = "cpu"
+    precision: Literal["float32", "bfloat16", "auto"] = "auto"  # of training; scores are always float32
+    seed: int = 0
+
+    def resolved(self) -> dict[str, str]:
+        """What `device` and `precision` come to on this machine."""
+        import torch
+
+        device = self.device if self.device != "auto" else "cuda" if torch.cuda.is_available() else "cpu"
+        native = device == "cuda" or torch.cpu._is_avx512_bf16_supported()
+        precision = self.precision if self.precision != "auto" else "bfloat16" if native else "float32"
+        return {"device": device, "precision": precision}
+
+    def fit(self, train: csr_matrix) -> None:
+        from soundcheck.models.autoencoder import Autoencoder
+
+        self.train, self.trained = train, 0
+        shape = train.shape[1], self.hidden, self.latent
+        self.network = Autoencoder(*shape, self.learning_rate, self.seed, **self.resolved())
+        self.adjust()
+
+    def adjust(self) -> None:
+        for epoch in range(self.trained, self.epochs):
+            batches = self.network.shuffled(self.train.shape[0], self.batch)
+            for step, users in enumerate(batches):
+                warmth = min(1, (epoch + step / len(batches)) / self.anneal_epochs)
+                self.network.step(self.train[users], self.dropout, self.beta * warmth)
+        self.trained = self.epochs
+
+    def score(self, users: np.ndarray) -> np.ndarray:
+        return self.network.logits(self.train[users])
+
+    def memory(self, users: int, items: int) -> int:
+        return items * (48 * (self.hidden or 2 * self.latent) + 16 * self.batch)

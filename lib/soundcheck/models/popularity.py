@@ -1,0 +1,25 @@
+"""The same list for everyone."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from soundcheck.models.base import Model
+
+if TYPE_CHECKING:
+    import numpy as np
+    from scipy.sparse import csr_matrix
+
+
+@dataclass
+class Popularity(Model):
+    """An item's score is its number of users."""
+
+    label = "Popularity"
+
+    def fit(self, train: csr_matrix) -> None:
+        self.listeners = train.getnnz(axis=0).astype("float32")
+
+    def score(self, users: np.ndarray) -> np.ndarray:
+        return self.listeners[None].repeat(len(users), axis=0)
