@@ -1,0 +1,138 @@
+"""Decides which column is the user, the item, the name, the count and the time."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from soundcheck.errors import UserError
+
+_USERS = "user listener customer member reviewer visitor account viewer reader player client person profile subscriber"
+_ITEMS = "item artist movie product book anime game business video film article song track recording album"
+
+
+def _spellings(words: str, *endings: str) -> list[str]:
+    return [word + ending for word in words.split() for ending in endings]
+
+
+# Headings without case, spaces or punctuation, the likeliest first.
+HEADINGS = {
+    "user": [*_spellings(_USERS, "id", "", "name", "sha1", "idx", "s"), "uid", "sessionid", "session"],
+    "item": [
+        *_spellings(_ITEMS, "id", "mbid", "idx", "uri", "", "name", "title", "s"),
+        *_spellings("iid sid asin parentasin isbn sku stockcode artmbid artid artname title", ""),
+    ],
+    "count": _spellings(
+        "count playcount listencount plays listens scrobbles weight rating bookrating stars overall quantity qty "
+        "views clicks purchases numplays nplays totalplays frequency score value",
+        "",
+        "s",
+    ),
+    "time": [
+        *_spellings("timestamp uts unixtime unixreviewtime ts datetime date time utctime eventtime endtime when", ""),
+        *_spellings("played listened created watched rated viewed purchased", "at", "on"),
+    ],
+}
+_LIST_HEADINGS = _spellings("query topic q doc document", "", "id", "no") + _spellings("rank relevance rel name id", "")
+_KNOWN = {*_LIST_HEADINGS, *(heading for headings in HEADINGS.values() for heading in headings)}
+_NUMBER = re.compile(r"[-+−]?(\d[\d.,' \u00a0\u202f]*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}\b(?![.-]\d)|(\w+,? )?(\d\d?[ -]\w{3,9}|\w{3,9} \d\d?),?[ -]\d{2,4}\b")
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+Choice = str | int | bool | None
+
+
+def plain(heading: str) -> str:
+    # RecBole writes `user_id:token`, and people add units: `Plays (total)`.
+    return re.sub(r":(token|float)$|\s\(.*\)$|[\W_]", "", heading.casefold())
+
+
+def is_heading(cell: str) -> bool:
+    return plain(cell) in _KNOWN
+
+
+def kind_of(cells: Sequence[str]) -> str:
+    """What most of these cells hold: uuid, time, number, text, or nothing (empty)."""
+    cells = [cell for cell in cells[:200] if cell]
+    for kind, test in (("uuid", _UUID.fullmatch), ("time", _DATE.match), ("number", _NUMBER.fullmatch)):
+        if 2 * sum(bool(test(cell)) for cell in cells) > len(cells):
+            unix = kind == "number" and all(re.fullmatch(r"\d{9,10}(\d{3})?(\.\d+)?", cell) for cell in cells)
+            return "time" if unix else kind
+    return "text" if cells else "empty"
+
+
+def by_heading(header: Sequence[str], headings: Mapping[str, Sequence[str]], taken: dict[str, int]) -> dict[str, int]:
+    """`taken`, and for each other role the free column with the likeliest heading."""
+    roles, names = dict(taken), [plain(heading) for heading in header]
+    for role, words in headings.items():
+        found = [names.index(word) for word in words if word in names and names.index(word) not in roles.values()]
+        if role not in roles and found:
+            roles[role] = found[0]
+    return roles
+
+
+def choose(source: str, header: list[str] | None, sample: list[list[str]], given: dict[str, Choice]) -> dict[str, int]:
+    """The position of each role's column. Given columns come first, then headings, then the cells' looks."""
+    cells = list(zip(*sample, strict=True))
+    roles = {role: _position(source, header, len(cells), role, choice) for role, choice in given.items() if choice}
+    if "user" in roles and roles["user"] == roles.get("item"):
+        raise UserError(f"{source}: the user and the item are the same column; choose two different ones.")
+    if header and any(map(is_heading, header)):
+        roles = _from_header(source, header, cells, roles)
+    else:
+        roles = _from_cells(cells, roles, unnamed={n for n, heading in enumerate(header or []) if not heading})
+    if missing := [role for role in ("user", "item") if role not in roles]:
+        listed = ", ".join(header) if header else f"1 to {len(cells)}"
+        raise UserError(
+            f"{source}: cannot tell which column ({listed}) is the {missing[0]}; "
+            f"name it with `columns: {{{missing[0]}: ...}}` (--{missing[0]})."
+        )
+    return {role: roles[role] for role in given if role in roles and given[role] is not False}
+
+
+def _position(source: str, header: list[str] | None, width: int, role: str, choice: Choice) -> int:
+    for spelling in (str, plain):
+        if isinstance(choice, str) and spelling(choice) in (names := [spelling(name) for name in header or []]):
+            return names.index(spelling(choice))
+    if str(choice).isdecimal() and 1 <= int(str(choice)) <= width:
+        return int(str(choice)) - 1
+    options = f"one of {', '.join(header)}, or " if header else ""
+    raise UserError(f"{source} has no column {choice!r} for the {role}; give {options}a number from 1 to {width}.")
+
+
+def _from_header(source: str, header: list[str], cells: list[tuple[str, ...]], roles: dict[str, int]) -> dict[str, int]:
+    kinds = [kind_of(column) for column in cells]
+    roles = by_heading(header, HEADINGS, roles)
+    if "item" in roles:
+        thing = re.sub("(mbid|idx|id|uri|code)$", "", plain(header[roles["item"]]))
+        names = [thing + "name", thing + "title", thing, "name", "title", "artistname", "artist", "description"]
+        named = thing != plain(header[roles["item"]]) or thing in ("item", "asin", "isbn", "sku", "product", "movie")
+        roles = by_heading(header, {"name": names if named else names[:2]}, roles)
+    free = [n for n, heading in enumerate(header) if heading and n not in roles.values()]
+    dated = [n for n in free if kinds[n] == "time" and not plain(header[n]).endswith("id")]
+    if "time" not in roles and len(dated) == 1:
+        roles["time"] = dated[0]
+        free.remove(dated[0])
+    missing = [role for role in ("user", "item") if role not in roles]
+    # In a plain list of pairs the leftover column is the answer. In one person's export it would be the track.
+    if len(free) == len(missing) and not any(plain(header[n]) in HEADINGS["item"] for n in free):
+        roles |= zip(missing, free, strict=True)
+    return roles
+
+
+def _from_cells(cells: list[tuple[str, ...]], given: dict[str, int], unnamed: set[int]) -> dict[str, int]:
+    roles = dict(given)
+    kinds = {n: kind_of(column) for n, column in enumerate(cells) if n not in {*given.values(), *unnamed}}
+
+    def take(role: str, *accepted: str, after: int = -1) -> None:
+        found = [n for n, kind in kinds.items() if kind in accepted and n > after]
+        if role not in roles and found:
+            roles[role] = found[0]
+            del kinds[found[0]]
+
+    for role in ("user", "item"):
+        take(role, "uuid", "number", "text")
+        take(role, "time")  # long numeric ids look like Unix times
+    item = roles.get("item", 0)
+    if kind_of(cells[item]) in ("uuid", "number") and kinds.get(item + 1) == "text":
+        take("name", "text", after=item)
+    take("time", "time")
+    take("count", "number", after=item)
+    return roles

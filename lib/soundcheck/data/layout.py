@@ -1,0 +1,144 @@
+"""Works out from a file's first lines how it is laid out: separator, quoting, header and where the rows start."""
+
+import re
+import tempfile
+from collections import Counter
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import duckdb
+
+from soundcheck.data import text
+from soundcheck.data.columns import is_heading, kind_of
+from soundcheck.data.settings import Dialect, Format
+from soundcheck.errors import UserError
+
+SAMPLE = 1000  # lines
+PREAMBLE = 20  # rows in which a header is looked for
+Row = tuple[int, list[str]]
+
+
+@dataclass(frozen=True)
+class Layout:
+    format: Format
+    header: list[str] | None
+    sample: list[list[str]] = field(repr=False)  # the first rows, all of one width
+    separator: str = ""
+    quoted: bool = False
+    start: int = 0  # lines before the first row
+    titles: int = 0  # those of them that are neither blank nor the header
+
+    @property
+    def width(self) -> int:
+        return len(self.header or self.sample[0])
+
+
+def detect(path: Path, dialect: Dialect, ragged: bool = True) -> Layout:
+    """With `ragged`, uneven rows with no header are taken for user-then-items lines."""
+    if dialect.format == "parquet" or (dialect.format is None and path.suffix.lower() in (".parquet", ".pq")):
+        from soundcheck.data import parquet
+
+        return Layout("parquet", *parquet.head(path, SAMPLE))
+    lines = _first_lines(path, dialect.encoding)
+    separator = dialect.separator or _separator(lines)
+    quoted = len(separator) == 1 and (_quoted(lines, separator) if dialect.quoted is None else dialect.quoted)
+    rows = [(at, [cell.strip() for cell in cells]) for at, cells in text.split(lines, separator, quoted)]
+    rows = [(at, cells) for at, cells in rows if any(cells)]
+    while rows and rows[0][1][0].startswith(("#", "sep=")) and not _names_columns(rows[0][1]):
+        rows.pop(0)
+    if not any(len(cells) > 1 for _, cells in rows):
+        raise UserError(f"{path.name} has no rows of two or more columns; if it should, set `separator` (--separator).")
+    if dialect.format == "lines" or (ragged and dialect.format is None and _uneven(rows, separator)):
+        return Layout("lines", ["user", "item"], [], separator, quoted, rows[0][0])
+    return _table(path, lines, rows, separator, quoted, dialect.header)
+
+
+def _first_lines(path: Path, encoding: str) -> list[str]:
+    with closing(text.blocks(path, encoding)) as blocks:
+        lines = next(blocks, "").split("\n", SAMPLE)[:-1]
+    if any("\0" in line for line in lines):
+        raise text.not_text(path, encoding)
+    written = "".join(lines).strip()
+    if not written:
+        raise UserError(f"{path.name} is empty; give a file with a user and an item on each row.")
+    if re.match(r'\[?\s*\{\s*"', written):
+        raise UserError(f"{path.name} is JSON; save it as CSV or Parquet, for example with pandas.read_json.")
+    return lines
+
+
+def _separator(lines: list[str]) -> str:
+    body = [line for line in lines if line.strip() and not line.startswith(("#", "sep="))]
+    body = body[min(len(body) // 2, PREAMBLE) :][:100]  # a title would mislead the sniffer
+    for sure in ("\t", "::"):  # names are full of commas, and almost never hold these
+        if 2 * sum(sure in line.strip(" ") for line in body) > len(body):
+            return sure
+    if not any(mark in line for line in body for mark in ",;|"):
+        return " "
+    with tempfile.TemporaryDirectory() as folder, duckdb.connect() as database:
+        sample = Path(folder, "sample.csv")
+        sample.write_text("\n".join(body) + "\n", encoding="utf-8")
+        query = "select Delimiter from sniff_csv(?, all_varchar = true, ignore_errors = true, header = false)"
+        try:
+            found: str = database.execute(query, [str(sample)]).fetchall()[0][0]
+        except duckdb.Error:
+            found = ","
+    return found if 2 * sum(found in line for line in body) >= len(body) else " "
+
+
+def _quoted(lines: list[str], separator: str) -> bool:
+    """In tab-separated files a quote is usually part of a name, unless a CSV writer evidently put it there."""
+    if separator == " ":
+        return any(line.startswith('"') for line in lines)
+    if separator != "\t":
+        return True
+    cells = [cell for line in lines for cell in line.split("\t") if cell.startswith('"')]
+    well_formed = all(re.fullmatch(r'"([^"]|"")*"', cell) for cell in cells)
+    return well_formed and (len(cells) >= len(lines) - 1 > 0 or any(re.search('""|,', cell) for cell in cells))
+
+
+def _names_columns(cells: list[str]) -> bool:
+    return sum(map(is_heading, cells)) >= 2
+
+
+def _uneven(rows: list[Row], separator: str) -> bool:
+    widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
+    if any(_names_columns(cells) for _, cells in rows[:PREAMBLE]) or len(widths) < 2:
+        return False
+    users = [cells[0] for _, cells in rows]
+    return len(set(users)) == len(users) and (separator == " " or 2 * max(widths.values()) < len(rows))
+
+
+def _table(path: Path, lines: list[str], rows: list[Row], separator: str, quoted: bool, headed: bool | None) -> Layout:
+    widths = Counter(len(cells) for _, cells in reversed(rows) if len(cells) > 1)
+    usual = widths.most_common(1)[0][0]
+    named = (n for n, (_, cells) in enumerate(rows[:PREAMBLE]) if _names_columns(cells))
+    filled = (n for n, (_, cells) in enumerate(rows) if sum(map(bool, cells)) > 1 and _fits(cells, usual, separator))
+    first = next(filled, 0) if headed is False else next(named, next(filled, 0))
+    (start, top), below = rows[first], [cells for _, cells in rows[first + 1 :]]
+    if headed is None:
+        headed = _names_columns(top) or _unlike(top, [cells for cells in below if len(cells) == len(top)])
+    if headed and not below:
+        raise UserError(f"{path.name} has a header and no rows; give a file with a user and an item on each row.")
+    titles = sum(any(cell.strip() for cell in line.split(separator)) for line in lines[:start])
+    if not headed:
+        sample = [cells for cells in [top, *below] if len(cells) == usual]
+        return Layout("delimited", None, sample, separator, quoted, start, titles)
+    if len(top) == usual - 1 and len({cells[0] for cells in below}) == len(below) and separator in " \t":
+        top = ["", *top]  # R's write.table gives its row names no heading
+    sample = [(cells + [""] * len(top))[: len(top)] for cells in below]
+    return Layout("delimited", top, sample, separator, quoted, rows[first + 1][0], titles)
+
+
+def _fits(cells: list[str], usual: int, separator: str) -> bool:
+    """Whether a row can belong to the table. A broken first row must be refused, not skipped as a title."""
+    return len(cells) == usual or separator != " "
+
+
+def _unlike(top: list[str], below: list[list[str]]) -> bool:
+    """A header in words we do not know: text only, never seen again, and above a column of numbers or dates."""
+    if not below or any(cell and kind_of([cell]) != "text" for cell in top):
+        return False
+    columns = list(zip(*below, strict=True))
+    repeated = any(cell and cell in column for cell, column in zip(top, columns, strict=True))
+    return not repeated and any(kind_of(column) in ("number", "time") for column in columns)

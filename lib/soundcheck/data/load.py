@@ -1,0 +1,104 @@
+"""Loads a study's data: downloads it if need be, reads it, merges repeated pairs and filters."""
+
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from soundcheck.data import filters, merge
+from soundcheck.data.events import Events
+from soundcheck.data.parquet import write_table
+from soundcheck.data.rows import examine, read_names, read_rows
+from soundcheck.data.settings import Columns, DataSettings
+from soundcheck.data.sources import locate
+from soundcheck.errors import UserError
+
+__all__ = ["describe", "load", "write_table"]
+
+
+def load(settings: DataSettings, root: Path, *, keep_time: bool) -> Events:
+    """One row per pair, or with `keep_time` per pair and time. The result does not depend on the order of the rows."""
+    events = _generate(settings, keep_time) if settings.generated else _read(settings, root, keep_time)
+    report, rows = events.report, len(events.user)
+    events = merge.add_repeats(events)
+    steps = [_step("as read", events)]
+    report["merged"] = rows - steps[0]["pairs"]
+    for step in settings.filters:
+        first = merge.starts(events.user, events.item)
+        passes = np.zeros(np.count_nonzero(first), bool)
+        passes[filters.apply(step, events.user[first], events.item[first], events.user_ids)] = True
+        events = merge.select(events, passes[np.cumsum(first, dtype=np.int32) - 1])
+        steps.append(_step(filters.in_words(step), events))
+    if (trained := _with_training(events)) is not events:
+        events = trained
+        steps.append(_step("users with a training item", events))
+        report["dropped"]["users with test items only"] = steps[-2]["users"] - steps[-1]["users"]
+    if not len(events.user):
+        emptied = next(step["step"] for step in steps if not step["pairs"])
+        raise UserError(f'No pairs are left after the step "{emptied}"; loosen `filters` or check the files.')
+    sizes = {key: steps[-1][key] for key in ("users", "items", "pairs")}
+    return replace(merge.compact(events), report=report | {"steps": steps} | sizes)
+
+
+def describe(settings: DataSettings, root: Path) -> tuple[DataSettings, dict[str, Any]]:
+    """The settings with the first file's format and columns filled in, and the report of a full reading."""
+    if settings.generated:
+        return settings, load(settings, root, keep_time=False).report
+    paths = locate(settings, root, download=True)
+    layout, roles = examine(paths[0], settings)
+    report = load(settings, root, keep_time=_timed(paths, settings)).report
+    found: dict[str, Any] = {"format": layout.format, "separator": layout.separator or None}
+    if layout.format != "lines":
+        header = layout.header or [""] * layout.width
+        named = {role: header[n] if header[n] and header.count(header[n]) == 1 else n + 1 for role, n in roles.items()}
+        found["columns"] = Columns(**settings.columns.model_dump(exclude_none=True) | named)
+    return settings.model_copy(update=found), report
+
+
+def _generate(settings: DataSettings, keep_time: bool) -> Events:
+    from soundcheck.data.generated import generate
+
+    assert settings.generated
+    events = generate(**settings.generated.model_dump())
+    if keep_time and events.time is None:
+        raise UserError("Generated data has no times; split it at random.")
+    report = {"rows": len(events.user), "dropped": {}, "timed": events.time is not None}
+    return merge.in_order(replace(events, time=events.time if keep_time else None, report=report))
+
+
+def _read(settings: DataSettings, root: Path, keep_time: bool) -> Events:
+    paths = locate(settings, root, download=True)
+    parts = [read_rows(path, settings, keep_time) for path in paths[: len(settings.files) + len(settings.test)]]
+    rows, dropped = sum(part.read for part in parts), sum((part.dropped for part in parts), Counter[str]())
+    if not any(len(part.count) for part in parts):
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items())
+        raise UserError(f"{paths[0].name} has no usable rows ({reasons}); check `columns` and `threshold`.")
+    names = read_names(paths[-1], settings) if settings.names else None
+    events = merge.join(parts[: len(settings.files)], parts[len(settings.files) :], names)
+    del parts
+    pa.default_memory_pool().release_unused()
+    events = merge.in_order(events)
+    if settings.test:
+        leaked = merge.also_in_train(events)
+        dropped["test rows whose pair is also in train"] = int(leaked.sum())
+        events = merge.select(events, ~leaked)
+    return replace(events, report={"rows": rows, "dropped": dict(+dropped), "timed": _timed(paths, settings)})
+
+
+def _timed(paths: list[Path], settings: DataSettings) -> bool:
+    return all("time" in examine(path, settings)[1] for path in paths[: len(settings.files) + len(settings.test)])
+
+
+def _with_training(events: Events) -> Events:
+    if events.in_test is None:
+        return events
+    trained = np.isin(events.user, events.user[~events.in_test])
+    return events if trained.all() else merge.select(events, trained)
+
+
+def _step(text: str, events: Events) -> dict[str, Any]:
+    users, items = (int(np.count_nonzero(np.bincount(codes))) for codes in (events.user, events.item))
+    return {"step": text, "users": users, "items": items, "pairs": int(merge.starts(events.user, events.item).sum())}

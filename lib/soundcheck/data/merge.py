@@ -1,0 +1,91 @@
+"""Joins the files' rows into one set of events, in an order that owes nothing to the order of the rows."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from soundcheck.data.events import Events
+from soundcheck.data.rows import Rows
+
+
+def join(train: list[Rows], test: list[Rows], names: pa.Table | None) -> Events:
+    """Every row, with the ids numbered in text order."""
+    parts = train + test
+    user, user_ids = _in_text_order([part.user for part in parts])
+    item, item_ids = _in_text_order([part.item for part in parts])
+    count = np.concatenate([part.count for part in parts])
+    times = [part.time for part in parts if part.time is not None]
+    time = np.concatenate(times) if times else None
+    in_test = np.arange(len(user)) >= sum(len(part.count) for part in train) if test else None
+    chosen = _commonest([part.names for part in parts]) | (_commonest([names]) if names else {})
+    return Events(user_ids, item_ids, [chosen.get(id_, id_) for id_ in item_ids], user, item, count, time, in_test)
+
+
+def in_order(events: Events) -> Events:
+    """Sorted by user, item, part and time. A sum of fractions depends on its order, so they are sorted too."""
+    fractions = None if np.array_equal(events.count, np.floor(events.count)) else events.count
+    keys = [key for key in (fractions, events.time, events.in_test) if key is not None]
+    pair = events.user.astype(np.int64) << 32 | events.item
+    return select(events, np.lexsort([*keys, pair]) if keys else np.argsort(pair))
+
+
+def _in_text_order(columns: list[pa.DictionaryArray]) -> tuple[np.ndarray, list[str]]:
+    column = pa.chunked_array(columns).unify_dictionaries().combine_chunks()
+    order = pc.sort_indices(column.dictionary).to_numpy()
+    return np.argsort(order).astype(np.int32)[column.indices.to_numpy()], column.dictionary.take(order).to_pylist()
+
+
+def _commonest(votes: list[pa.Table]) -> dict[str, str]:
+    """Each item's commonest name; among equals, the first in text order."""
+    table = pa.concat_tables(votes).filter(pc.field("name") != "")
+    table = table.group_by(["item", "name"]).aggregate([("votes", "sum")])
+    table = table.sort_by([("votes_sum", "ascending"), ("name", "descending")])
+    return dict(zip(table["item"].to_pylist(), table["name"].to_pylist(), strict=True))
+
+
+def select(events: Events, rows: np.ndarray) -> Events:
+    """These rows, as a mask or as positions. Ids that are left with no row stay until `compact`."""
+    columns = {name: getattr(events, name) for name in ("user", "item", "count", "time", "in_test")}
+    return replace(events, **{name: column[rows] for name, column in columns.items() if column is not None})
+
+
+def starts(*columns: np.ndarray | None) -> np.ndarray:
+    """Marks each row that differs from the one before it in any of the columns."""
+    given = [column for column in columns if column is not None]
+    changed = np.ones(len(given[0]), bool)
+    changed[1:] = np.logical_or.reduce([column[1:] != column[:-1] for column in given])
+    return changed
+
+
+def also_in_train(events: Events) -> np.ndarray:
+    """Marks the test rows of pairs that train has too. Train rows sort first within a pair."""
+    assert events.in_test is not None
+    first = starts(events.user, events.item)
+    return events.in_test & ~events.in_test[first][np.cumsum(first) - 1]
+
+
+def add_repeats(events: Events) -> Events:
+    first = np.flatnonzero(starts(events.user, events.item, events.time))
+    return replace(select(events, first), count=np.add.reduceat(events.count, first))
+
+
+def compact(events: Events) -> Events:
+    """Forgets the ids that have no row."""
+    users, items = np.flatnonzero(np.bincount(events.user)), np.flatnonzero(np.bincount(events.item))
+    return replace(
+        events,
+        user_ids=[events.user_ids[code] for code in users],
+        item_ids=[events.item_ids[code] for code in items],
+        item_names=[events.item_names[code] for code in items],
+        user=_renumber(events.user, users),
+        item=_renumber(events.item, items),
+        tastes=events.tastes and (events.tastes[0][users], events.tastes[1][items]),
+    )
+
+
+def _renumber(codes: np.ndarray, used: np.ndarray) -> np.ndarray:
+    new = np.zeros(used[-1] + 1, np.int32)
+    new[used] = np.arange(len(used))
+    return new[codes]

@@ -1,0 +1,127 @@
+"""Reads one source file into checked rows of user, item, count and time."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from soundcheck.data import columns, values
+from soundcheck.data.layout import Layout, detect
+from soundcheck.data.settings import DataSettings, Dialect
+from soundcheck.data.table import MISSHAPEN, InvalidRow, Table, read
+from soundcheck.errors import UserError
+
+
+@dataclass
+class Rows:
+    user: pa.DictionaryArray
+    item: pa.DictionaryArray
+    count: np.ndarray
+    time: np.ndarray | None
+    names: pa.Table  # item, name, and the number of rows that use this name
+    read: int
+    dropped: Counter[str]
+
+
+def examine(path: Path, settings: DataSettings) -> tuple[Layout, dict[str, int]]:
+    layout = detect(path, settings)
+    if layout.format == "lines":
+        return layout, {"user": 0, "item": 1}
+    return layout, columns.choose(path.name, layout.header, layout.sample, settings.columns.model_dump())
+
+
+def read_rows(path: Path, settings: DataSettings, keep_time: bool) -> Rows:
+    layout, roles = examine(path, settings)
+    if keep_time and "time" not in roles:
+        raise UserError(f"{path.name} has no time column; name one with `columns: {{time: ...}}`, or split at random.")
+    if settings.threshold is not None and "count" not in roles:
+        raise UserError(
+            f"{path.name} has no ratings for `threshold`; name them with `columns: {{count: ...}}` (--count)."
+        )
+    roles = {role: column for role, column in roles.items() if keep_time or role != "time"}
+    try:
+        table = read(path, layout, roles, settings.encoding, settings.skip_invalid)
+        rows = _checked(table, settings)
+    except InvalidRow as error:
+        raise UserError(f"{error} Correct it, or set `skip_invalid: true` (--skip-invalid).") from None
+    rows.read += layout.titles
+    rows.dropped["lines above the table"] += layout.titles
+    return rows
+
+
+def _checked(table: Table, settings: DataSettings) -> Rows:
+    user, user_ids = table.ids("user")
+    item, item_ids = table.ids("item")
+    name, names = table.ids("name") if "name" in table.columns else (None, pa.array([], pa.string()))
+    if name is not None:
+        item, item_ids = _identify_by_name(item, item_ids, name, names)
+    table.reject(is_blank(user, user_ids), "rows with no user", lambda _: "the user is empty")
+    table.reject(is_blank(item, item_ids), "rows with no item", lambda _: "the item is empty")
+    time = _times(table, settings) if "time" in table.columns else None
+    count = _counts(table, settings) if "count" in table.columns else np.ones(len(user))
+    keep = table.keep
+    return Rows(
+        pa.DictionaryArray.from_arrays(user[keep], user_ids),
+        pa.DictionaryArray.from_arrays(item[keep], item_ids),
+        count[keep],
+        None if time is None else time[keep],
+        _name_votes(item[:0], item_ids, item[:0], names) if name is None else _name_votes(item, item_ids, name, names),
+        len(keep) + table.dropped[MISSHAPEN],
+        table.dropped,
+    )
+
+
+def is_blank(codes: np.ndarray, ids: pa.Array) -> np.ndarray:
+    return codes == pc.index(ids, "").as_py()
+
+
+def _identify_by_name(
+    item: np.ndarray, ids: pa.Array, name: np.ndarray, names: pa.Array
+) -> tuple[np.ndarray, pa.Array]:
+    # The band 311 must not merge with item number 311.
+    clashes = pc.and_(pc.is_in(names, ids), pc.not_equal(names, ""))
+    stand_ins = pc.if_else(clashes, pc.binary_join_element_wise("name", names, ":"), names)
+    merged = pa.concat_arrays([ids, stand_ins]).dictionary_encode()
+    return merged.indices.to_numpy()[np.where(is_blank(item, ids), name + len(ids), item)], merged.dictionary
+
+
+def _name_votes(item: np.ndarray, ids: pa.Array, name: np.ndarray, names: pa.Array) -> pa.Table:
+    pairs, votes = np.unique(item.astype(np.int64) << 32 | name, return_counts=True)
+    return pa.table({"item": ids.take(pairs >> 32), "name": names.take(pairs & 0xFFFFFFFF), "votes": votes})
+
+
+def _counts(table: Table, settings: DataSettings) -> np.ndarray:
+    cells, count = table.columns["count"], values.numbers(table, "count", settings.decimal)
+    table.reject(
+        ~np.isfinite(count),
+        "rows whose count is not a number",
+        lambda row: f"the count {cells[row].as_py()!r} is not a number",
+    )
+    if settings.threshold is not None:
+        table.drop(count < settings.threshold, f"ratings below {settings.threshold:g}")
+        return np.ones(len(count))
+    table.reject(count < 0, "rows with a negative count", lambda row: f"the count {cells[row]} is negative")
+    table.drop(count == 0, "rows with a count of 0")
+    return count
+
+
+def _times(table: Table, settings: DataSettings) -> np.ndarray:
+    cells, time = table.columns["time"], values.times(table, settings.time_format, settings.decimal)
+    table.reject(
+        ~np.isfinite(time),
+        "rows whose time cannot be read",
+        lambda row: f"cannot read the time {cells[row].as_py()!r} (`time_format` gives its spelling)",
+    )
+    return time
+
+
+def read_names(path: Path, settings: DataSettings) -> pa.Table:
+    """A side table from id to name: the columns with such headings, or else the first two."""
+    layout = detect(path, Dialect(encoding=settings.encoding), ragged=False)
+    headings = {"name": ["name", "title", "artistname", "itemname"], "item": ["id", *columns.HEADINGS["item"]]}
+    roles = columns.by_heading(layout.header or [], headings, {})
+    table = read(path, layout, roles if len(roles) == 2 else {"item": 0, "name": 1}, settings.encoding)
+    return _name_votes(*table.ids("item"), *table.ids("name"))

@@ -1,0 +1,116 @@
+"""The `data:` section of a study's parameter file. Every command imports this, so it stays light."""
+
+import codecs
+from pathlib import PurePath, PurePosixPath
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import unquote, urlsplit
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, field_validator, model_validator
+
+
+def _as_paths(value: Any) -> Any:
+    paths = value if isinstance(value, list | tuple) else [value]
+    return tuple(path.as_posix() if isinstance(path, PurePath) else path for path in paths if path is not None)
+
+
+Paths = Annotated[tuple[str, ...], BeforeValidator(_as_paths)]
+Checksum = Annotated[str, Field(pattern=r"^(sha256:[0-9a-fA-F]{64}|md5:[0-9a-fA-F]{32})$")]
+Column = Annotated[int, Field(strict=True, gt=0)] | str
+Format = Literal["delimited", "parquet", "lines"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Columns(Section):
+    """A header name or a number from 1. A column left out is guessed; `false` says that there is none."""
+
+    user: Column | None = None
+    item: Column | None = None
+    name: Column | Literal[False] | None = None
+    count: Column | Literal[False] | None = None
+    time: Column | Literal[False] | None = None
+
+
+class Source(Section):
+    """One address. For an archive, `members` maps the files to take from it to their own checksums."""
+
+    url: str
+    checksum: Checksum
+    members: dict[str, Checksum | None] = {}
+
+    @property
+    def provides(self) -> dict[str, str | None]:
+        """The files that this source leaves in the folder, with their checksums."""
+        return self.members or {PurePosixPath(unquote(urlsplit(self.url).path)).name: self.checksum}
+
+
+class Download(Section):
+    folder: str
+    sources: tuple[Source, ...] = Field(min_length=1)
+
+
+class Filter(Section):
+    """One step. Rare items go first, then short histories, then the sample is drawn."""
+
+    min_users_per_item: PositiveInt = 1
+    min_items_per_user: PositiveInt = 1
+    repeat: bool = False  # until both minimums hold at once
+    sample_users: PositiveInt | None = None
+    seed: int = 0
+
+
+class Generated(Section):
+    users: PositiveInt
+    items: PositiveInt
+    pairs: PositiveInt
+    tastes: PositiveInt
+    seed: int = 0
+
+
+class Dialect(Section):
+    """How a file is written. Whatever is left out is detected, except the encoding."""
+
+    format: Format | None = None
+    separator: str | None = Field(None, min_length=1)
+    quoted: bool | None = None
+    header: bool | None = None
+    encoding: str = "utf-8"
+    decimal: Literal[".", ","] | None = None
+
+    @field_validator("separator")
+    @classmethod
+    def _spell_out(cls, separator: str | None) -> str | None:
+        return {"tab": "\t", "\\t": "\t", "space": " "}.get(separator or "", separator)
+
+    @field_validator("encoding")
+    @classmethod
+    def _known(cls, encoding: str) -> str:
+        try:
+            codecs.lookup(encoding)
+        except LookupError:
+            raise ValueError(f"unknown encoding {encoding!r}; try utf-8, utf-16, cp1252 or latin-1") from None
+        return encoding
+
+
+class DataSettings(Dialect):
+    files: Paths = ()
+    test: Paths = ()
+    names: str | None = None
+    download: Download | None = None
+    generated: Generated | None = None
+    columns: Columns = Columns()
+    time_format: str | None = None
+    threshold: float | None = Field(None, allow_inf_nan=False)
+    skip_invalid: bool = False
+    filters: tuple[Filter, ...] = ()
+    credit: str | None = None
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if bool(self.files) == bool(self.generated):
+            raise ValueError("give exactly one of `files` and `generated`")
+        if self.generated and (self.test or self.names or self.download):
+            raise ValueError("`test`, `names` and `download` go with `files`, not with `generated`")
+        return self

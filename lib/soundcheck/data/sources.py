@@ -1,0 +1,99 @@
+"""Finds a study's source files, and downloads the public ones against a pinned checksum."""
+
+import hashlib
+import os
+import shutil
+import sys
+import tarfile
+import tempfile
+import zipfile
+from pathlib import Path
+
+from soundcheck.data.settings import DataSettings, Source
+from soundcheck.errors import DataMissing, UserError
+
+
+def locate(settings: DataSettings, root: Path, download: bool) -> list[Path]:
+    """Every source file: `files`, then `test`, then `names`."""
+    folder = _cache() / settings.download.folder if settings.download else Path(root)
+    sources = settings.download.sources if settings.download else ()
+    origin = {name: source for source in sources for name in source.provides}
+    names = [*settings.files, *settings.test, *([settings.names] if settings.names else [])]
+    return [_find(folder, name, origin.get(name), download) for name in names]
+
+
+def _cache() -> Path:
+    if chosen := os.environ.get("SOUNDCHECK_DATA"):
+        return Path(chosen).expanduser().absolute()
+    import platformdirs
+
+    return platformdirs.user_cache_path("soundcheck")
+
+
+def _find(folder: Path, name: str, source: Source | None, download: bool) -> Path:
+    path = folder / Path(name).expanduser()
+    if path.is_dir():
+        raise UserError(f"{path} is a folder; name the data files in it.")
+    if source is None:
+        if not path.exists():
+            raise DataMissing(f"{path} does not exist; put the file there or correct its path.")
+    elif path.exists():
+        _verify(path, source.provides[name], str(path), "delete it to download it again")
+    elif download:
+        _fetch(source, folder, path)
+    else:
+        raise DataMissing(f"{path} is not here yet; `soundcheck run` downloads it from {source.url}.")
+    return path
+
+
+def _verify(path: Path, checksum: str | None, label: str, fix: str) -> None:
+    if checksum is None:
+        return
+    algorithm, expected = checksum.lower().split(":")
+    with path.open("rb") as file:
+        found = hashlib.file_digest(file, algorithm).hexdigest()
+    if found != expected:
+        raise UserError(f"{label} has the wrong checksum ({algorithm}:{found}, expected {expected}); {fix}.")
+
+
+def _fetch(source: Source, folder: Path, wanted: Path) -> None:
+    """Works in a scratch folder beside the target, so that a file appears whole and checked, or not at all."""
+    import pooch
+
+    pooch.get_logger().setLevel("WARNING")
+    fix = "try again, and if the publisher has changed the file, update the checksum in the parameter file"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".download-") as scratch:
+            fetched = Path(pooch.retrieve(source.url, None, "download", scratch, progressbar=sys.stderr.isatty()))
+            _verify(fetched, source.checksum, source.url, fix)
+            for name, checksum in source.provides.items():
+                part = _unpack(fetched, name, source.url) if source.members else fetched
+                _verify(part, checksum, f"{name} in {source.url}", fix)
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                part.replace(folder / name)
+    except (OSError, ValueError) as error:
+        raise DataMissing(
+            f"{wanted} is missing and could not be downloaded from {source.url} ({_cause(error)}); "
+            "put the file there yourself, or set SOUNDCHECK_DATA to another folder."
+        ) from error
+
+
+def _cause(error: Exception) -> str:
+    if (response := getattr(error, "response", None)) is not None:
+        return f"HTTP {response.status_code}"
+    return getattr(error, "strerror", None) or type(error).__name__
+
+
+def _unpack(archive: Path, member: str, url: str) -> Path:
+    target = archive.with_name("member")
+    try:
+        with zipfile.ZipFile(archive) if zipfile.is_zipfile(archive) else tarfile.open(archive) as packed:
+            stream = packed.open(member) if isinstance(packed, zipfile.ZipFile) else packed.extractfile(member)
+            if stream is None:
+                raise KeyError(member)
+            with stream, target.open("wb") as file:
+                shutil.copyfileobj(stream, file)
+    except (KeyError, tarfile.TarError, zipfile.BadZipFile):
+        raise UserError(f"{url} is not a zip or tar archive that holds {member}; correct `members`.") from None
+    return target

@@ -1,0 +1,167 @@
+"""Reads chosen columns of a file as text, remembering each row's line so that a mistake can be pointed at."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from soundcheck.data import text
+from soundcheck.data.layout import Layout
+from soundcheck.errors import UserError
+
+IDS = ("user", "item", "name")  # kept as dictionaries: 17 million rows of plain text would not fit
+Batch = tuple[list[pa.Array], np.ndarray]  # the wanted columns, and each row's line
+
+
+@dataclass
+class Table:
+    source: str
+    unit: str = "line"
+    skip_invalid: bool = False
+    columns: dict[str, pa.ChunkedArray] = field(default_factory=dict)
+    lines: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
+    keep: np.ndarray = field(default_factory=lambda: np.empty(0, bool))
+    dropped: Counter[str] = field(default_factory=Counter)
+
+    def where(self, row: int) -> str:
+        return f"{self.source}, {self.unit} {self.lines[row]}"
+
+    def drop(self, rows: np.ndarray, reason: str) -> None:
+        self.dropped[reason] += int(np.count_nonzero(rows & self.keep))
+        self.keep &= ~rows
+
+    def reject(self, rows: np.ndarray, reason: str, problem: Callable[[int], str]) -> None:
+        """Refuses the first of these rows, or drops them all if invalid rows are to be skipped."""
+        if not self.skip_invalid and (rows & self.keep).any():
+            row = int(np.argmax(rows & self.keep))
+            raise InvalidRow(f"{self.where(row)}: {problem(row)}.")
+        self.drop(rows, reason)
+
+    def ids(self, role: str) -> tuple[np.ndarray, pa.Array]:
+        """Each row's position in the column's distinct values, and those values, without surrounding spaces."""
+        column = self.columns.pop(role).unify_dictionaries().combine_chunks()
+        trimmed = pc.utf8_trim_whitespace(column.dictionary).dictionary_encode()
+        return trimmed.indices.to_numpy()[column.indices.to_numpy()], trimmed.dictionary
+
+    def fill(self, roles: list[str], batches: Iterator[Batch]) -> None:
+        chunks: dict[str, list[pa.Array]] = {role: [] for role in roles}
+        lines = [self.lines]
+        while group := list(islice(batches, 128)):
+            lines += [numbers for _, numbers in group]
+            for n, role in enumerate(roles):
+                column = pa.chunked_array([cells[n] for cells, _ in group])
+                chunks[role] += [column.dictionary_encode().combine_chunks()] if role in IDS else column.chunks
+        self.lines = np.concatenate(lines, dtype=np.int32)
+        if not len(self.lines):
+            raise UserError(f"{self.source} has no usable rows; give a file with a user and an item on each row.")
+        self.keep = np.ones(len(self.lines), bool)
+        self.columns = {role: pa.chunked_array(chunks[role]) for role in roles}
+
+
+class InvalidRow(UserError):
+    """A row that `skip_invalid` would have dropped."""
+
+
+def read(path: Path, layout: Layout, roles: dict[str, int], encoding: str, skip_invalid: bool = False) -> Table:
+    table = Table(path.name, "row" if layout.format == "parquet" else "line", skip_invalid)
+    wanted = list(roles.values())
+    if layout.format == "parquet":
+        batches = _parquet_batches(path, layout, wanted)
+    else:
+        batches = _text_batches(path, layout, wanted, encoding, table)
+    table.fill(list(roles), batches)
+    return table
+
+
+def _parquet_batches(path: Path, layout: Layout, wanted: list[int]) -> Iterator[Batch]:
+    from soundcheck.data import parquet
+
+    row = 1
+    for cells in parquet.batches(path, layout.header or [], wanted):
+        yield cells, np.arange(row, row + len(cells[0]))
+        row += len(cells[0])
+
+
+def _text_batches(path: Path, layout: Layout, wanted: list[int], encoding: str, table: Table) -> Iterator[Batch]:
+    blocks = text.blocks(path, encoding)
+    line = layout.start + 1
+    for number, block in enumerate(blocks):
+        if number == 0:
+            block = block.split("\n", layout.start)[-1]
+        if layout.quoted and block.count('"') % 2:
+            block += next(blocks, "")  # the block may have been cut inside a quoted cell
+        data = block.encode()
+        size = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+        if cells := _regular(data, size, layout, wanted):
+            yield cells, np.arange(line, line + size, dtype=np.int32)
+        else:
+            yield _irregular(block, line, layout, wanted, table)
+        line += size
+
+
+def _regular(data: bytes, size: int, layout: Layout, wanted: list[int]) -> list[pa.Array] | None:
+    """Arrow's reading of a block, if it finds one plain row on every line. This is the usual case, and fast."""
+    separator = layout.separator
+    if separator == "::" and b"\t" not in data:
+        data, separator = data.replace(b"::", b"\t"), "\t"
+    if layout.format == "lines" or len(separator.encode()) > 1 or (layout.quoted and f'{separator} "'.encode() in data):
+        return None
+    names = [str(column) for column in range(layout.width)]
+    try:
+        found = csv.read_csv(
+            pa.BufferReader(data),
+            csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+            csv.ParseOptions(delimiter=separator, quote_char=layout.quoted and '"'),
+            csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                include_columns=[names[column] for column in sorted(set(wanted))],
+                check_utf8=False,
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    cells = [found[names[column]].chunk(0) for column in wanted]
+    blank = not pc.min(pc.binary_length(cells[0])).as_py()
+    header_again = layout.header is not None and pc.index(cells[0], layout.header[wanted[0]]).as_py() >= 0
+    return None if len(found) != size or blank or header_again else cells
+
+
+def _irregular(block: str, line: int, layout: Layout, wanted: list[int], table: Table) -> Batch:
+    rows, lines = [], []
+    for offset, cells in text.split(block.split("\n")[:-1], layout.separator, layout.quoted):
+        if not "".join(cells).strip():
+            continue
+        if layout.format == "lines":
+            found = [[cells[0], item] for item in cells[1:] if item.strip()]
+        elif cells == layout.header or cells[0].startswith("\ufeff"):  # files joined end to end
+            found = [] if [cells[0].lstrip("\ufeff"), *cells[1:]] == layout.header else [[cells[0][1:], *cells[1:]]]
+        else:
+            found = [cells] if _whole(cells, line + offset, layout, wanted, table) else []
+        rows += found
+        lines += [line + offset] * len(found)
+    return [pa.array([row[column] for row in rows], pa.string()) for column in wanted], np.array(lines, np.int32)
+
+
+def _whole(cells: list[str], line: int, layout: Layout, wanted: list[int], table: Table) -> bool:
+    """Empty cells at the end may come and go. Any other change of width may have shifted the columns."""
+    width = layout.width
+    if len(cells) == width or (len(cells) > width and not "".join(cells[width:]).strip()):
+        swallowed = any("\n" in cell and cell.count(layout.separator) >= width - 1 for cell in cells)
+        if not swallowed:
+            return True
+        raise UserError(f"{table.source}, line {line}: a quote is never closed; close it, or set `quoted: false`.")
+    if max(wanted) < len(cells) < width and any(not row[-1] for row in layout.sample):
+        return True
+    if not table.skip_invalid:
+        raise InvalidRow(f"{table.source}, line {line}: expected {width} columns and found {len(cells)}.")
+    table.dropped[MISSHAPEN] += 1
+    return False
+
+
+MISSHAPEN = "rows with too few or too many columns"

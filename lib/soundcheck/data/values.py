@@ -1,0 +1,121 @@
+"""Turns a column of text into numbers or times. What cannot be read becomes NaN; what is ambiguous is refused."""
+
+import re
+import warnings
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from soundcheck.data.table import Table
+from soundcheck.errors import UserError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+_DAY_AND_MONTH = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b"
+
+
+def _matches(cells: pa.ChunkedArray, pattern: str) -> np.ndarray:
+    return pc.match_substring_regex(cells, pattern).to_numpy(zero_copy_only=False)
+
+
+def _grouped(mark: str) -> str:
+    return rf"^[-+]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+$"
+
+
+def numbers(table: Table, role: str, decimal: str | None) -> np.ndarray:
+    cells = table.columns[role]
+    if decimal != ",":
+        with suppress(pa.ArrowInvalid):
+            values = cells.cast(pa.float64()).to_numpy()
+            if decimal or role != "count" or np.array_equal(values, np.floor(values)):
+                return values
+    column = cells.dictionary_encode().combine_chunks()  # counts repeat, so there is far less text to clean
+    codes, cells = column.indices.to_numpy(), column.dictionary
+    cells = pc.replace_substring_regex(pc.utf8_trim_whitespace(cells), r"['’ \x{a0}\x{202f}](\d{3})", r"\1")
+    cells = pc.replace_substring(cells, "−", "-")
+    decimal = decimal or _decimal_mark(cells, codes, table, role)
+    group = "." if decimal == "," else ","
+    well_grouped = pc.match_substring_regex(cells, _grouped(group)[:-1] + rf"([{decimal}]\d*)?$")
+    cells = pc.if_else(well_grouped, pc.replace_substring(cells, group, ""), pc.replace_substring(cells, group, "?"))
+    cells = pc.replace_substring(cells, decimal, ".")
+    readable = pc.match_substring_regex(cells, _PLAIN + "|^(?i)[-+]?inf(inity)?$")
+    return pc.if_else(readable, cells, "nan").cast(pa.float64()).to_numpy()[codes]
+
+
+def _decimal_mark(cells: pa.Array, codes: np.ndarray, table: Table, role: str) -> str:
+    for mark in ".,":
+        if (_matches(cells, rf"^[-+]?[\d.,]*[{mark}]\d+([eE][-+]?\d+)?$") & ~_matches(cells, _grouped(mark))).any():
+            return mark
+    doubtful = _matches(cells, _grouped(".,"))[codes]
+    if doubtful.any() and role == "count":
+        row = int(np.argmax(doubtful))
+        raise UserError(
+            f"{table.where(row)}: {cells[codes[row]]} could be a whole number or a fraction; "
+            "set `decimal` (--decimal) to the file's decimal mark, '.' or ','."
+        )
+    return "."
+
+
+def times(table: Table, time_format: str | None, decimal: str | None) -> np.ndarray:
+    """Numbers as they are, and dates as seconds since 1970. A time with no zone is taken as UTC."""
+    cells = table.columns["time"]
+    if time_format is None:
+        if 2 * _matches(cells[:1000], r"^\s*[-+]?[\d,' ]+(\.\d*)?([eE][-+]?\d+)?\s*$").sum() > len(cells[:1000]):
+            return numbers(table, "time", decimal)
+        for zone in (None, "UTC"):
+            with suppress(pa.ArrowInvalid):
+                return cells.cast(pa.timestamp("us", zone)).cast(pa.int64()).to_numpy() / 1e6
+    column = cells.dictionary_encode().combine_chunks()
+    codes, dates = column.indices.to_numpy(), pc.utf8_trim_whitespace(column.dictionary).to_pandas()
+    if time_format:
+        return _parse(dates, time_format)[codes]
+    if not dates.str.match(_DAY_AND_MONTH).any():
+        return _any_spelling(dates)[codes]
+    return _either_order(dates, codes, table)[codes]
+
+
+def _parse(dates: "pd.Series", spelling: str) -> np.ndarray:
+    import pandas as pd
+
+    try:
+        moments = pd.to_datetime(dates, format=spelling, errors="coerce", utc=True)
+    except (ValueError, re.error):
+        raise UserError(f"`time_format` {spelling!r} is not valid; write it like '%d/%m/%Y %H:%M'.") from None
+    return np.array((moments - pd.Timestamp(0, tz="UTC")).dt.total_seconds(), float)
+
+
+def _any_spelling(dates: "pd.Series") -> np.ndarray:
+    """Tries the quick ways first: reading each date on its own takes a minute per million."""
+    from pandas.tseries.api import guess_datetime_format
+
+    seconds = np.full(len(dates), np.nan)
+    # Without this, "now" or a bare time of day would be read as some moment of today.
+    dated = dates.str.contains(r"\d{4}|\d[-/ ][A-Za-z]{3}").to_numpy()
+    with warnings.catch_warnings(action="ignore"):
+        for spelling in ("ISO8601", None, "mixed"):
+            left = np.isnan(seconds) & dated
+            if left.any() and (spelling := spelling or guess_datetime_format(dates[left].iloc[0])):
+                seconds[left] = _parse(dates[left], spelling)
+    return seconds
+
+
+def _either_order(dates: "pd.Series", codes: np.ndarray, table: Table) -> np.ndarray:
+    """Reads 01/02/2024 both ways, and takes the way that fits more of the file."""
+    dates = dates.str.replace(r"^(\d\d?[-/.]\d\d?[-/.])([0-6]\d)\b", r"\g<1>20\2", regex=True)
+    dates = dates.str.replace(r"^(\d\d?[-/.]\d\d?[-/.])(\d\d)\b", r"\g<1>19\2", regex=True)
+    first, second = (dates.str.extract(_DAY_AND_MONTH)[n].astype(float) for n in (0, 1))
+    day_first, month_first = int((first > 12).sum()), int((second > 12).sum())
+    doubtful = ((first != second) & first.notna()).to_numpy()[codes]
+    if day_first == month_first and doubtful.any() and not dates.str.match(r"\d+\.").any():
+        row = int(np.argmax(doubtful))
+        raise UserError(
+            f"{table.where(row)}: in {dates.iloc[codes[row]]} either the day or the month could be first; "
+            "set `time_format` (--time-format), for example to '%d/%m/%Y %H:%M'."
+        )
+    month, order = (second, r"\3-\2-\1") if day_first >= month_first else (first, r"\3-\1-\2")
+    return _any_spelling(dates.str.replace(_DAY_AND_MONTH, order, regex=True).mask(month > 12, ""))
