@@ -5,8 +5,6 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from soundcheck.errors import UserError
-
 if TYPE_CHECKING:
     from soundcheck.data.settings import DataSettings
 
@@ -45,8 +43,6 @@ def add_data_flags(parser: argparse.ArgumentParser) -> None:
 
 def settings_from(args: argparse.Namespace, file: Path | str) -> "DataSettings":
     """The settings that the flags spell. Paths stay as they were typed."""
-    from pydantic import ValidationError
-
     from soundcheck.data.settings import DataSettings, Dialect
 
     flags = [*Dialect.model_fields, "threshold", "test", "time_format", "skip_invalid"]
@@ -54,11 +50,7 @@ def settings_from(args: argparse.Namespace, file: Path | str) -> "DataSettings":
     if args.names:
         given["names"] = Path(args.names).as_posix()
     columns = {role: _column(role, getattr(args, role)) for role in _ROLES if getattr(args, role)}
-    try:
-        return DataSettings.model_validate({"files": file, "columns": columns, **given})
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise UserError(f"--{first['loc'][0]}: {first['msg'].removeprefix('Value error, ')}.") from None
+    return DataSettings.checked(files=file, columns=columns, **given)
 
 
 def _column(role: str, typed: str) -> str | int | bool:

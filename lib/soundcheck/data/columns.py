@@ -31,8 +31,15 @@ HEADINGS = {
         *_spellings("played listened created watched rated viewed purchased", "at", "on"),
     ],
 }
-_LIST_HEADINGS = _spellings("query topic q doc document", "", "id", "no") + _spellings("rank relevance rel name id", "")
-_KNOWN = {*_LIST_HEADINGS, *(heading for headings in HEADINGS.values() for heading in headings)}
+# What ranked lists and their truth add.
+LIST_HEADINGS = {
+    "user": _spellings("query topic q", "id", ""),
+    "item": [*_spellings("doc document corpus recommendeditem recommendation", "id", "no", ""), "pid"],
+    "relevance": _spellings("relevance rel relevant label grade judgment judgement", ""),
+    "score": _spellings("score prediction pred predictedrating est similarity sim probability rating weight", "", "s"),
+    "rank": _spellings("rank position pos ranking", ""),
+}
+_KNOWN = {"id", "name"}.union(*HEADINGS.values(), *LIST_HEADINGS.values())
 _NUMBER = re.compile(r"[-+−]?(\d[\d.,' \u00a0\u202f]*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}\b(?![.-]\d)|(\w+,? )?(\d\d?[ -]\w{3,9}|\w{3,9} \d\d?),?[ -]\d{2,4}\b")
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")

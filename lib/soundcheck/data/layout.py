@@ -102,11 +102,15 @@ def _names_columns(cells: list[str]) -> bool:
 
 
 def _uneven(rows: list[Row], separator: str) -> bool:
+    """Whether each line is a user and their items: users do not repeat, and widths vary as a table's would not."""
     widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
-    if any(_names_columns(cells) for _, cells in rows[:PREAMBLE]) or len(widths) < 2:
+    users = {cells[0] for _, cells in rows}
+    if any(_names_columns(cells) for _, cells in rows[:PREAMBLE]) or len(users) < 0.9 * len(rows):
         return False
-    users = [cells[0] for _, cells in rows]
-    return len(set(users)) == len(users) and (separator == " " or 2 * max(widths.values()) < len(rows))
+    usual, count = widths.most_common(1)[0]
+    if separator != " ":
+        return 2 * count < widths.total()
+    return usual > 6 or count < 0.9 * widths.total() or (usual == 2 and len(widths) > 1)  # a TREC run has 6 columns
 
 
 def _table(path: Path, lines: list[str], rows: list[Row], separator: str, quoted: bool, headed: bool | None) -> Layout:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from soundcheck.data import columns, values
 from soundcheck.data.layout import Layout, detect
 from soundcheck.data.settings import DataSettings, Dialect
-from soundcheck.data.table import MISSHAPEN, InvalidRow, Table, read
+from soundcheck.data.table import MISSHAPEN, InvalidRow, Table, is_blank, read
 from soundcheck.errors import UserError
 
 
@@ -53,13 +53,12 @@ def read_rows(path: Path, settings: DataSettings, keep_time: bool) -> Rows:
 
 
 def _checked(table: Table, settings: DataSettings) -> Rows:
-    user, user_ids = table.ids("user")
+    user, user_ids = table.required_ids("user")
     item, item_ids = table.ids("item")
     name, names = table.ids("name") if "name" in table.columns else (None, pa.array([], pa.string()))
     if name is not None:
         item, item_ids = _identify_by_name(item, item_ids, name, names)
-    table.reject(is_blank(user, user_ids), "rows with no user", lambda _: "the user is empty")
-    table.reject(is_blank(item, item_ids), "rows with no item", lambda _: "the item is empty")
+    table.require("item", item, item_ids)
     time = _times(table, settings) if "time" in table.columns else None
     count = _counts(table, settings) if "count" in table.columns else np.ones(len(user))
     keep = table.keep
@@ -72,10 +71,6 @@ def _checked(table: Table, settings: DataSettings) -> Rows:
         len(keep) + table.dropped[MISSHAPEN],
         table.dropped,
     )
-
-
-def is_blank(codes: np.ndarray, ids: pa.Array) -> np.ndarray:
-    return codes == pc.index(ids, "").as_py()
 
 
 def _identify_by_name(

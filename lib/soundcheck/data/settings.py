@@ -5,7 +5,18 @@ from pathlib import PurePath, PurePosixPath
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import unquote, urlsplit
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from soundcheck.errors import UserError
 
 
 def _as_paths(value: Any) -> Any:
@@ -78,6 +89,15 @@ class Dialect(Section):
     header: bool | None = None
     encoding: str = "utf-8"
     decimal: Literal[".", ","] | None = None
+
+    @classmethod
+    def checked(cls, **options: Any) -> Self:
+        """From a command's options, where a mistake deserves one line."""
+        try:
+            return cls(**options)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise UserError(f"{first['loc'][0]}: {first['msg'].removeprefix('Value error, ')}.") from None
 
     @field_validator("separator")
     @classmethod

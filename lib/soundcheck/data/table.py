@@ -16,6 +16,7 @@ from soundcheck.data.layout import Layout
 from soundcheck.errors import UserError
 
 IDS = ("user", "item", "name")  # kept as dictionaries: 17 million rows of plain text would not fit
+MISSHAPEN = "rows with too few or too many columns"
 Batch = tuple[list[pa.Array], np.ndarray]  # the wanted columns, and each row's line
 
 
@@ -49,6 +50,14 @@ class Table:
         trimmed = pc.utf8_trim_whitespace(column.dictionary).dictionary_encode()
         return trimmed.indices.to_numpy()[column.indices.to_numpy()], trimmed.dictionary
 
+    def required_ids(self, role: str) -> tuple[np.ndarray, pa.Array]:
+        codes, ids = self.ids(role)
+        self.require(role, codes, ids)
+        return codes, ids
+
+    def require(self, role: str, codes: np.ndarray, ids: pa.Array) -> None:
+        self.reject(is_blank(codes, ids), f"rows with no {role}", lambda _: f"the {role} is empty")
+
     def fill(self, roles: list[str], batches: Iterator[Batch]) -> None:
         chunks: dict[str, list[pa.Array]] = {role: [] for role in roles}
         lines = [self.lines]
@@ -66,6 +75,10 @@ class Table:
 
 class InvalidRow(UserError):
     """A row that `skip_invalid` would have dropped."""
+
+
+def is_blank(codes: np.ndarray, ids: pa.Array) -> np.ndarray:
+    return codes == pc.index(ids, "").as_py()
 
 
 def read(path: Path, layout: Layout, roles: dict[str, int], encoding: str, skip_invalid: bool = False) -> Table:
@@ -162,6 +175,3 @@ def _whole(cells: list[str], line: int, layout: Layout, wanted: list[int], table
         raise InvalidRow(f"{table.source}, line {line}: expected {width} columns and found {len(cells)}.")
     table.dropped[MISSHAPEN] += 1
     return False
-
-
-MISSHAPEN = "rows with too few or too many columns"
