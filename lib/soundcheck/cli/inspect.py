@@ -62,7 +62,7 @@ def _column(role: str, typed: str) -> str | int | bool:
 def summary(settings: "DataSettings", report: dict[str, Any]) -> str:
     """What `describe` found, for a person to check."""
     lines = [("format", _format(settings))]
-    if settings.format != "lines" and not settings.generated:
+    if settings.columns.user and settings.columns.item:
         lines += [(role, _choice(settings, role)) for role in _ROLES]
     lines += [("read", f"{report['rows']:,} rows")]
     lines += [("dropped", f"{count:,} {reason}") for reason, count in report["dropped"].items()]
@@ -77,7 +77,9 @@ def _format(settings: "DataSettings") -> str:
         return "generated"
     if settings.format == "parquet":
         return "Parquet"
-    separator = _SEPARATORS.get(settings.separator or "", repr(settings.separator))
+    if settings.format is None or settings.separator is None:
+        return "differs from file to file"
+    separator = _SEPARATORS.get(settings.separator, repr(settings.separator))
     return f"{'a user, then their items' if settings.format == 'lines' else 'columns'}, separated by {separator}"
 
 

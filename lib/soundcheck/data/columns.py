@@ -18,7 +18,9 @@ HEADINGS = {
     "user": [*_spellings(_USERS, "id", "", "name", "sha1", "idx", "s"), "uid", "sessionid", "session"],
     "item": [
         *_spellings(_ITEMS, "id", "mbid", "idx", "uri", "", "name", "title", "s"),
-        *_spellings("iid sid asin parentasin isbn sku stockcode artmbid artid artname title", ""),
+        *_spellings(
+            "iid sid asin parentasin isbn sku stockcode artmbid artid artname mastermetadataalbumartistname title", ""
+        ),
     ],
     "count": _spellings(
         "count playcount listencount plays listens scrobbles weight rating bookrating stars overall quantity qty "
@@ -41,7 +43,8 @@ LIST_HEADINGS = {
 }
 _KNOWN = {"id", "name"}.union(*HEADINGS.values(), *LIST_HEADINGS.values())
 _NUMBER = re.compile(r"[-+−]?(\d[\d.,' \u00a0\u202f]*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
-_DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}\b(?![.-]\d)|(\w+,? )?(\d\d?[ -]\w{3,9}|\w{3,9} \d\d?),?[ -]\d{2,4}\b")
+_DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}(?![.-]?\d)|(\w+,? )?(\d\d?[ -]\w{3,9}|\w{3,9} \d\d?),?[ -]\d{2,4}\b")
+_OTHER_DATES = re.compile("release|publi|birth|born|signup|regist|join")  # of the item or the user, not the play
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 Choice = str | int | bool | None
 
@@ -105,15 +108,16 @@ def _position(source: str, header: list[str] | None, width: int, role: str, choi
 
 
 def _from_header(source: str, header: list[str], cells: list[tuple[str, ...]], roles: dict[str, int]) -> dict[str, int]:
-    kinds = [kind_of(column) for column in cells]
     roles = by_heading(header, HEADINGS, roles)
     if "item" in roles:
         thing = re.sub("(mbid|idx|id|uri|code)$", "", plain(header[roles["item"]]))
         names = [thing + "name", thing + "title", thing, "name", "title", "artistname", "artist", "description"]
         named = thing != plain(header[roles["item"]]) or thing in ("item", "asin", "isbn", "sku", "product", "movie")
-        roles = by_heading(header, {"name": names if named else names[:2]}, roles)
+        # A bare `name` left of the item is more likely the user's, and item names get published.
+        likely = ["" if plain(heading) == "name" and n < roles["item"] else heading for n, heading in enumerate(header)]
+        roles = by_heading(likely, {"name": names if named else names[:2]}, roles)
     free = [n for n, heading in enumerate(header) if heading and n not in roles.values()]
-    dated = [n for n in free if kinds[n] == "time" and not plain(header[n]).endswith("id")]
+    dated = [n for n in free if _DATE.match(cells[n][0]) and not _OTHER_DATES.search(plain(header[n]))]
     if "time" not in roles and len(dated) == 1:
         roles["time"] = dated[0]
         free.remove(dated[0])
@@ -126,7 +130,9 @@ def _from_header(source: str, header: list[str], cells: list[tuple[str, ...]], r
 
 def _from_cells(cells: list[tuple[str, ...]], given: dict[str, int], unnamed: set[int]) -> dict[str, int]:
     roles = dict(given)
-    kinds = {n: kind_of(column) for n, column in enumerate(cells) if n not in {*given.values(), *unnamed}}
+    margin = next((n for n, column in enumerate(cells) if any(column)), 0)
+    skipped = {*given.values(), *unnamed, *range(margin)}
+    kinds = {n: kind_of(column) for n, column in enumerate(cells) if n not in skipped}
 
     def take(role: str, *accepted: str, after: int = -1) -> None:
         found = [n for n, kind in kinds.items() if kind in accepted and n > after]
@@ -135,7 +141,7 @@ def _from_cells(cells: list[tuple[str, ...]], given: dict[str, int], unnamed: se
             del kinds[found[0]]
 
     for role in ("user", "item"):
-        take(role, "uuid", "number", "text")
+        take(role, "uuid", "number", "text", "empty")
         take(role, "time")  # long numeric ids look like Unix times
     item = roles.get("item", 0)
     if kind_of(cells[item]) in ("uuid", "number") and kinds.get(item + 1) == "text":

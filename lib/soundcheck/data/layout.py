@@ -10,7 +10,7 @@ from pathlib import Path
 import duckdb
 
 from soundcheck.data import text
-from soundcheck.data.columns import is_heading, kind_of
+from soundcheck.data.columns import HEADINGS, is_heading, kind_of, plain
 from soundcheck.data.settings import Dialect, Format
 from soundcheck.errors import UserError
 
@@ -92,13 +92,16 @@ def _quoted(lines: list[str], separator: str) -> bool:
         return any(line.startswith('"') for line in lines)
     if separator != "\t":
         return True
+    widths = [{len(row) for _, row in text.split(lines, "\t", quoted) if any(row)} for quoted in (False, True)]
+    if len(widths[0]) > len(widths[1]) == 1:
+        return True  # quotes hold tabs or line breaks
     cells = [cell for line in lines for cell in line.split("\t") if cell.startswith('"')]
     well_formed = all(re.fullmatch(r'"([^"]|"")*"', cell) for cell in cells)
     return well_formed and (len(cells) >= len(lines) - 1 > 0 or any(re.search('""|,', cell) for cell in cells))
 
 
 def _names_columns(cells: list[str]) -> bool:
-    return sum(map(is_heading, cells)) >= 2
+    return sum(map(is_heading, cells)) >= 2 and not any(kind_of([cell]) == "number" for cell in cells)
 
 
 def _uneven(rows: list[Row], separator: str) -> bool:
@@ -130,6 +133,8 @@ def _table(path: Path, lines: list[str], rows: list[Row], separator: str, quoted
         return Layout("delimited", None, sample, separator, quoted, start, titles)
     if len(top) == usual - 1 and len({cells[0] for cells in below}) == len(below) and separator in " \t":
         top = ["", *top]  # R's write.table gives its row names no heading
+    if len(top) == usual + 1 and top[0] == "#":
+        top = top[1:]  # NumPy's savetxt writes the header as a comment
     sample = [(cells + [""] * len(top))[: len(top)] for cells in below]
     return Layout("delimited", top, sample, separator, quoted, rows[first + 1][0], titles)
 
@@ -140,9 +145,14 @@ def _fits(cells: list[str], usual: int, separator: str) -> bool:
 
 
 def _unlike(top: list[str], below: list[list[str]]) -> bool:
-    """A header in words we do not know: text only, never seen again, and above a column of numbers or dates."""
+    """A header in words we do not know: text only, never seen again, and with no digit where its column has them."""
     if not below or any(cell and kind_of([cell]) != "text" for cell in top):
         return False
     columns = list(zip(*below, strict=True))
     repeated = any(cell and cell in column for cell, column in zip(top, columns, strict=True))
-    return not repeated and any(kind_of(column) in ("number", "time") for column in columns)
+    coded = any(
+        kind_of(column) in ("number", "time")
+        or (len(column) > 2 and not re.search(r"\d", cell) and all(re.search(r"\d", other) for other in column))
+        for cell, column in zip(top, columns, strict=True)
+    )
+    return not repeated and (coded or any(plain(cell) in HEADINGS["user"] for cell in top))

@@ -44,18 +44,28 @@ def load(settings: DataSettings, root: Path, *, keep_time: bool) -> Events:
 
 
 def describe(settings: DataSettings, root: Path) -> tuple[DataSettings, dict[str, Any]]:
-    """The settings with the first file's format and columns filled in, and the report of a full reading."""
+    """The settings with the format and columns that all the files share, and the report of a full reading."""
     if settings.generated:
         return settings, load(settings, root, keep_time=False).report
     paths = locate(settings, root, download=True)
-    layout, roles = examine(paths[0], settings)
     report = load(settings, root, keep_time=_timed(paths, settings)).report
+    first, *others = (_detected(path, settings) for path in _with_pairs(paths, settings))
+    shared = {key: value for key, value in first.items() if all(other.get(key) == value for other in others)}
+    return settings.model_copy(update=shared), report
+
+
+def _detected(path: Path, settings: DataSettings) -> dict[str, Any]:
+    layout, roles = examine(path, settings)
     found: dict[str, Any] = {"format": layout.format, "separator": layout.separator or None}
     if layout.format != "lines":
         header = layout.header or [""] * layout.width
         named = {role: header[n] if header[n] and header.count(header[n]) == 1 else n + 1 for role, n in roles.items()}
         found["columns"] = Columns(**settings.columns.model_dump(exclude_none=True) | named)
-    return settings.model_copy(update=found), report
+    return found
+
+
+def _with_pairs(paths: list[Path], settings: DataSettings) -> list[Path]:
+    return paths[:-1] if settings.names else paths
 
 
 def _generate(settings: DataSettings, keep_time: bool) -> Events:
@@ -71,7 +81,7 @@ def _generate(settings: DataSettings, keep_time: bool) -> Events:
 
 def _read(settings: DataSettings, root: Path, keep_time: bool) -> Events:
     paths = locate(settings, root, download=True)
-    parts = [read_rows(path, settings, keep_time) for path in paths[: len(settings.files) + len(settings.test)]]
+    parts = [read_rows(path, settings, keep_time) for path in _with_pairs(paths, settings)]
     rows, dropped = sum(part.read for part in parts), sum((part.dropped for part in parts), Counter[str]())
     if not any(len(part.count) for part in parts):
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items())
@@ -89,7 +99,7 @@ def _read(settings: DataSettings, root: Path, keep_time: bool) -> Events:
 
 
 def _timed(paths: list[Path], settings: DataSettings) -> bool:
-    return all("time" in examine(path, settings)[1] for path in paths[: len(settings.files) + len(settings.test)])
+    return all("time" in examine(path, settings)[1] for path in _with_pairs(paths, settings))
 
 
 def _with_training(events: Events) -> Events:

@@ -108,7 +108,7 @@ def _times(table: Table, settings: DataSettings) -> np.ndarray:
     table.reject(
         ~np.isfinite(time),
         "rows whose time cannot be read",
-        lambda row: f"cannot read the time {cells[row].as_py()!r} (`time_format` gives its spelling)",
+        lambda row: f"cannot read the time {cells[row].as_py()!r} (see `time_format`; --time none ignores times)",
     )
     return time
 

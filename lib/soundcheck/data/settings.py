@@ -84,7 +84,7 @@ class Dialect(Section):
     """How a file is written. Whatever is left out is detected, except the encoding."""
 
     format: Format | None = None
-    separator: str | None = Field(None, min_length=1)
+    separator: str | None = Field(default=None, min_length=1)
     quoted: bool | None = None
     header: bool | None = None
     encoding: str = "utf-8"
@@ -122,7 +122,7 @@ class DataSettings(Dialect):
     generated: Generated | None = None
     columns: Columns = Columns()
     time_format: str | None = None
-    threshold: float | None = Field(None, allow_inf_nan=False)
+    threshold: float | None = Field(default=None, allow_inf_nan=False)
     skip_invalid: bool = False
     filters: tuple[Filter, ...] = ()
     credit: str | None = None

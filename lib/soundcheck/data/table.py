@@ -23,7 +23,7 @@ Batch = tuple[list[pa.Array], np.ndarray]  # the wanted columns, and each row's 
 @dataclass
 class Table:
     source: str
-    unit: str = "line"
+    layout: Layout
     skip_invalid: bool = False
     columns: dict[str, pa.ChunkedArray] = field(default_factory=dict)
     lines: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
@@ -31,7 +31,7 @@ class Table:
     dropped: Counter[str] = field(default_factory=Counter)
 
     def where(self, row: int) -> str:
-        return f"{self.source}, {self.unit} {self.lines[row]}"
+        return f"{self.source}, {'row' if self.layout.format == 'parquet' else 'line'} {self.lines[row]}"
 
     def drop(self, rows: np.ndarray, reason: str) -> None:
         self.dropped[reason] += int(np.count_nonzero(rows & self.keep))
@@ -45,10 +45,11 @@ class Table:
         self.drop(rows, reason)
 
     def ids(self, role: str) -> tuple[np.ndarray, pa.Array]:
-        """Each row's position in the column's distinct values, and those values, without surrounding spaces."""
+        """Each row's position in the column's distinct values, and those values."""
         column = self.columns.pop(role).unify_dictionaries().combine_chunks()
-        trimmed = pc.utf8_trim_whitespace(column.dictionary).dictionary_encode()
-        return trimmed.indices.to_numpy()[column.indices.to_numpy()], trimmed.dictionary
+        # Surrounding spaces, and an accent stored apart from its letter, make ids that look the same but are not.
+        tidy = pc.utf8_normalize(pc.utf8_trim_whitespace(column.dictionary), "NFC").dictionary_encode()
+        return tidy.indices.to_numpy()[column.indices.to_numpy()], tidy.dictionary
 
     def required_ids(self, role: str) -> tuple[np.ndarray, pa.Array]:
         codes, ids = self.ids(role)
@@ -82,7 +83,7 @@ def is_blank(codes: np.ndarray, ids: pa.Array) -> np.ndarray:
 
 
 def read(path: Path, layout: Layout, roles: dict[str, int], encoding: str, skip_invalid: bool = False) -> Table:
-    table = Table(path.name, "row" if layout.format == "parquet" else "line", skip_invalid)
+    table = Table(path.name, layout, skip_invalid)
     wanted = list(roles.values())
     if layout.format == "parquet":
         batches = _parquet_batches(path, layout, wanted)
@@ -111,7 +112,7 @@ def _text_batches(path: Path, layout: Layout, wanted: list[int], encoding: str, 
             block += next(blocks, "")  # the block may have been cut inside a quoted cell
         data = block.encode()
         size = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
-        if cells := _regular(data, size, layout, wanted):
+        if "\ufeff" not in block and (cells := _regular(data, size, layout, wanted)):
             yield cells, np.arange(line, line + size, dtype=np.int32)
         else:
             yield _irregular(block, line, layout, wanted, table)

@@ -29,11 +29,12 @@ def _grouped(mark: str) -> str:
 
 def numbers(table: Table, role: str, decimal: str | None) -> np.ndarray:
     cells = table.columns[role]
-    if decimal != ",":
+    if table.layout.format == "parquet":
+        decimal = "."
+    # A count of 25.000 may be twenty-five thousand, so counts with a point get a closer look.
+    if decimal == "." or (decimal is None and (role != "count" or not pc.any(pc.match_substring(cells, ".")).as_py())):
         with suppress(pa.ArrowInvalid):
-            values = cells.cast(pa.float64()).to_numpy()
-            if decimal or role != "count" or np.array_equal(values, np.floor(values)):
-                return values
+            return cells.cast(pa.float64()).to_numpy()
     column = cells.dictionary_encode().combine_chunks()  # counts repeat, so there is far less text to clean
     codes, cells = column.indices.to_numpy(), column.dictionary
     cells = pc.replace_substring_regex(pc.utf8_trim_whitespace(cells), r"['’ \x{a0}\x{202f}](\d{3})", r"\1")
@@ -51,14 +52,16 @@ def _decimal_mark(cells: pa.Array, codes: np.ndarray, table: Table, role: str) -
     for mark in ".,":
         if (_matches(cells, rf"^[-+]?[\d.,]*[{mark}]\d+([eE][-+]?\d+)?$") & ~_matches(cells, _grouped(mark))).any():
             return mark
-    doubtful = _matches(cells, _grouped(".,"))[codes]
-    if doubtful.any() and role == "count":
-        row = int(np.argmax(doubtful))
-        raise UserError(
-            f"{table.where(row)}: {cells[codes[row]]} could be a whole number or a fraction; "
-            "set `decimal` (--decimal) to the file's decimal mark, '.' or ','."
-        )
-    return "."
+    points, commas = _matches(cells, _grouped(".")), _matches(cells, _grouped(","))
+    if not points.any() and (not commas.any() or table.layout.separator == ","):
+        return "."
+    if not commas.any() and (role != "count" or points.all()):  # such as ratings written to three places
+        return "."
+    row = int(np.argmax((points | commas)[codes]))
+    raise UserError(
+        f"{table.where(row)}: {cells[codes[row]]} could be a whole number or a fraction; "
+        "set `decimal` (--decimal) to the file's decimal mark, '.' or ','."
+    )
 
 
 def times(table: Table, time_format: str | None, decimal: str | None) -> np.ndarray:
