@@ -1,1 +1,20 @@
-"""Soundcheck."""
+"""Offline recommender studies whose numbers can be believed. Names load on first use, to keep start-up short."""
+
+import importlib
+from typing import Any
+
+_HOMES = {
+    "Recommender": "soundcheck.serve.recommender",
+    "Study": "soundcheck.study.lifecycle",
+    "UserError": "soundcheck.errors",
+    "compare": "soundcheck.comparison",
+    "init": "soundcheck.starter_kit",
+    "render": "soundcheck.report.site",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'soundcheck' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)

@@ -32,6 +32,7 @@ class ALS(Factors):
     """Confidence in a pair is 1 + `confidence` · log(1 + plays). Factors and regularisation default as in implicit."""
 
     label = "ALS"
+    libraries = ("implicit",)
 
     factors: Count = 100
     regularization: NotNegative = 0.01

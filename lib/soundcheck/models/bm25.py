@@ -20,6 +20,7 @@ class BM25(Model):
     """An item scores the sum of its similarities to the user's items. Defaults are implicit's."""
 
     label = "BM25"
+    libraries = ("implicit",)
 
     neighbours: Count = 20
     k1: NotNegative = 1.2

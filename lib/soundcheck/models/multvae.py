@@ -19,6 +19,7 @@ class MultVAE(Model):
     """`hidden: 0` leaves out the hidden layers. The shape, dropout, β and rate default to the paper's."""
 
     label = "Mult-VAE"
+    libraries = ("torch",)
     random = True
     adjustable = ("epochs",)
 

@@ -1,0 +1,3 @@
+from soundcheck.cli import main
+
+main()

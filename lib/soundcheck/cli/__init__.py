@@ -1,0 +1,22 @@
+"""Offline recommender studies with a sealed holdout, published as an interactive report."""
+
+import argparse
+import importlib
+
+from soundcheck.errors import reported
+
+# Each is a module here with `configure` and `run`, which imports nothing heavy until it runs.
+COMMANDS = "demo init inspect run status promote unseal render preview audit recommend compare"
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="soundcheck", description=__doc__)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in COMMANDS.split():
+        module = importlib.import_module(f"{__name__}.{name}")
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.configure(command)
+        command.set_defaults(command=module.run)
+    args = parser.parse_args(arguments)
+    with reported():
+        args.command(args)

@@ -1,0 +1,60 @@
+"""Run the embedded study on generated data, from nothing to the site, in this folder."""
+
+import argparse
+import shutil
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from soundcheck.cli import render, status, terminal
+
+if TYPE_CHECKING:
+    from soundcheck.params import Params
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    terminal.add_no_site(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from soundcheck import files, starter_kit
+    from soundcheck.errors import UserError
+    from soundcheck.study.lifecycle import Study
+
+    root = Path.cwd()
+    study = Study(starter_kit.copy_missing(root, "params/demo.yml"))
+    if not study.params.data.generated:  # this command discards records and unseals without asking
+        raise UserError("params/demo.yml names real data. Give that study another name, and use `soundcheck run`.")
+    decision = starter_kit.copy_missing(root, "params/decisions/demo.yml")
+    starter_kit.furnish(root)
+    with files.locked(study.params.work.with_name("demo-command.lock")):
+        if _outdated(study.params):
+            print("The demo's parameters or the harness have changed, so it starts afresh.")
+            discarded = study.params.work / "discarded"  # moved first, so that a kill leaves no half of the records
+            discarded.parent.mkdir(parents=True, exist_ok=True)
+            shutil.rmtree(discarded, ignore_errors=True)
+            study.params.records.rename(discarded)
+            shutil.rmtree(study.params.work)
+        study.run()
+        if not study.history.promotion:
+            study.promote(file=decision)
+        if not study.history.closed:
+            study.unseal()
+    print(status.describe(study.params, study.history))
+    if not args.no_site:
+        render.build(root)
+
+
+def _outdated(params: "Params") -> bool:
+    from soundcheck import files
+    from soundcheck.history import History
+    from soundcheck.log import Log
+    from soundcheck.study import guards
+
+    history = History(Log(params.records).entries)
+    if not history.plan or not history.split["generated"]:
+        return False
+    return bool(
+        history.plan["harness"] != files.harness()
+        or guards.plan_changes(history, params)
+        or not guards.same_split_settings(history, params)
+    )

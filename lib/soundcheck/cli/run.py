@@ -1,0 +1,37 @@
+"""Split, search, check seeds and build the site. It stops at the seal, and resumes if interrupted."""
+
+import argparse
+from contextlib import suppress
+
+from soundcheck.cli import render, status, terminal
+from soundcheck.errors import DataMissing, UserError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    terminal.add_params(parser)
+    terminal.add_no_site(parser)
+    parser.add_argument(
+        "--plan-only", action="store_true", help="register the plan and stop, so that you can commit it"
+    )
+    parser.add_argument("--amend", metavar="REASON", help="record a changed plan; the report shows the reason")
+    parser.add_argument("--workers", type=int, metavar="N", help="local worker processes (default: one per core)")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run the trials on this Dask cluster")
+
+
+def run(args: argparse.Namespace) -> None:
+    from soundcheck.study import splitter
+    from soundcheck.study.lifecycle import Study
+
+    if args.workers is not None and args.workers < 1:
+        raise UserError("--workers must be at least 1.")
+    study = Study(args.params, workers=args.workers, scheduler=args.scheduler)
+    (study.register if args.plan_only else study.run)(args.amend)
+    history = study.history
+    if history.unsealed:
+        print("The holdout has been unsealed, so no search runs.")
+        with suppress(DataMissing):  # the site then says that its recommender needs the data
+            splitter.split(study.params)
+    print(status.describe(study.params, history))
+    if not (args.no_site or args.plan_only):
+        render.build(study.params.root)
+    print(terminal.next_step(history.stage, args.params))

@@ -1,0 +1,32 @@
+"""Score the promoted finalists on the holdout. This can be done once, and closes the study."""
+
+import argparse
+import sys
+
+from soundcheck.cli import render, status, terminal
+from soundcheck.errors import UserError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    terminal.add_params(parser)
+    terminal.add_no_site(parser)
+    parser.add_argument("--yes", action="store_true", help="do not ask first")
+
+
+def run(args: argparse.Namespace) -> None:
+    from soundcheck.study.lifecycle import Study
+
+    study = Study(args.params)
+    study.check_unsealable()
+    if not args.yes:
+        print(status.describe(study.params, study.history))
+        print("After this the study allows no search and no other decision. Unseal? [y/N] ", end="", flush=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise UserError("Not confirmed, so the holdout stays sealed. In a script, add --yes.")
+    study.unseal()
+    print(status.describe(study.params, study.history))
+    if "ease" in study.history.finalists and not study.params.reproduces:
+        study.recommender()  # fitted now, so that the first request is quick
+    if not args.no_site and (study.params.root / "_site").exists():  # or it would go on saying "sealed"
+        render.build(study.params.root)
+    print(terminal.next_step("closed", args.params))

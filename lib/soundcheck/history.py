@@ -1,0 +1,123 @@
+"""Where a study stands, worked out from its log and nothing else."""
+
+from functools import cached_property
+
+from soundcheck.log import Entry
+
+SEARCH_TEST, HOLDOUT = "search_test", "holdout"
+
+
+class History:
+    """A snapshot: make a new one after appending to the log."""
+
+    def __init__(self, entries: list[Entry]) -> None:
+        self.entries = list(entries)
+
+    def all(self, event: str) -> list[Entry]:
+        return [entry for entry in self.entries if entry["event"] == event]
+
+    def last(self, event: str) -> Entry:
+        """The latest entry of a kind; empty if there is none."""
+        return next((entry for entry in reversed(self.entries) if entry["event"] == event), {})
+
+    @cached_property
+    def split(self) -> Entry:
+        return self.last("split")
+
+    @cached_property
+    def plan(self) -> Entry:
+        return self.last("plan")
+
+    @property
+    def primary(self) -> tuple[str, int]:
+        return self.plan["spec"]["primary"]["metric"], self.plan["spec"]["primary"]["k"]
+
+    @property
+    def models(self) -> dict[str, Entry]:
+        """Each model's label and whether it is random, in the plan's order."""
+        return self.plan.get("models", {})
+
+    @cached_property
+    def planned(self) -> dict[str, Entry]:
+        return {trial["id"]: trial for trial in self.plan.get("trials", [])}
+
+    @cached_property
+    def ever_planned(self) -> dict[str, Entry]:
+        """With the trials that an amendment dropped."""
+        return {trial["id"]: trial for plan in self.all("plan") for trial in plan["trials"]}
+
+    @cached_property
+    def results(self) -> dict[str, Entry]:
+        return {entry["trial"]: entry for entry in self.all("trial")}
+
+    @property
+    def pending(self) -> list[Entry]:
+        return [trial for trial in self.planned.values() if trial["id"] not in self.results]
+
+    @cached_property
+    def refits(self) -> dict[tuple[str, str, int], Entry]:
+        return {(entry["part"], entry["trial"], entry["seed"]): entry for entry in self.all("refit")}
+
+    def seeds(self, trial: str) -> list[int]:
+        """A finalist's seeds: none of them is the one that won it its place."""
+        planned, count = self.planned[trial], self.plan["spec"]["search"]["seeds"]
+        return [planned["seed"] + n + 1 for n in range(count if self.models[planned["model"]]["random"] else 1)]
+
+    def score(self, trial: str) -> float:
+        return self.results[trial]["scores"][self.primary[0]]
+
+    def failure(self, trial: str) -> str | None:
+        """Why a trial failed, in the search or under one of the seeds of its check."""
+        runs = [self.results.get(trial), *(run for (_, name, _), run in self.refits.items() if name == trial)]
+        return next((run["error"] for run in runs if run and "error" in run), None)
+
+    @cached_property
+    def leaders(self) -> dict[str, str]:
+        """Each model's best competing trial on search-test; the earliest in the plan wins a tie."""
+        best: dict[str, str] = {}
+        for name, trial in self.planned.items():
+            competes = trial["role"] == "search" and name in self.results and not self.failure(name)
+            if competes and (trial["model"] not in best or self.score(name) > self.score(best[trial["model"]])):
+                best[trial["model"]] = name
+        return best
+
+    @cached_property
+    def promotion(self) -> Entry:
+        """The decision in force. An amendment cancels those before it."""
+        promotion = self.last("promotion")
+        return promotion if promotion and promotion["line"] > self.plan["line"] else {}
+
+    @property
+    def finalists(self) -> dict[str, str]:
+        return self.promotion["finalists"] if self.promotion else self.leaders
+
+    @cached_property
+    def diagnosis(self) -> Entry:
+        """What was measured about the present finalists once their seeds were checked."""
+        wanted = self.finalists, self.plan.get("spec_hash")
+        return next((entry for entry in self.all("diagnosis") if (entry["finalists"], entry["plan"]) == wanted), {})
+
+    @property
+    def unsealed(self) -> bool:
+        """True from the logged intent on, whether or not the unsealing finished."""
+        return bool(self.last("unseal"))
+
+    @property
+    def closed(self) -> bool:
+        return bool(self.last("close"))
+
+    @property
+    def reportable(self) -> bool:
+        return self.stage not in ("new", "searching", "checking")
+
+    @property
+    def stage(self) -> str:
+        if self.unsealed:
+            return "closed" if self.closed else "unsealing"
+        if not self.plan:
+            return "new"
+        if self.pending:
+            return "searching"
+        if not self.diagnosis:
+            return "checking"
+        return "promoted" if self.promotion else "searched"

@@ -1,0 +1,108 @@
+"""A study's append-only log: JSON Lines, each holding its own hash and the one before.
+
+A chain cannot show that its own end was cut off, so `head.json` beside it names the last line written.
+"""
+
+import json
+import os
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from soundcheck import files
+from soundcheck.errors import UserError
+
+FORMAT = 1
+Entry = dict[str, Any]
+
+
+class Log:
+    """The verified lines of a log as it is on disk now. Append only while holding the study's lock."""
+
+    def __init__(self, folder: Path) -> None:
+        self.path, self.head = folder / "log.jsonl", folder / "head.json"
+        head = self._read_head()  # first, so that a writer at work can only be ahead of it
+        content = self.path.read_bytes() if self.path.exists() else b""
+        *lines, self.torn = content.split(b"\n")
+        self.unterminated = _parse(self.torn) is not None
+        if self.unterminated:
+            lines, self.torn = [*lines, self.torn], b""
+        self.size = len(content) - len(self.torn)
+        self.entries: list[Entry] = []
+        for line in lines:
+            self.entries.append(self._verified(line))
+        self._check_end(head)
+
+    def append(self, event: str, **fields: Any) -> Entry:
+        self.repair()
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        entry = {"line": len(self.entries) + 1, "format": FORMAT, "time": now, "event": event, **fields}
+        entry = json.loads(json.dumps({**entry, "previous": self.last_hash}, allow_nan=False))
+        entry["hash"] = files.digest(entry)
+        self._write(json.dumps(entry).encode() + b"\n")
+        self.entries.append(entry)
+        files.write(self.head, json.dumps({key: entry[key] for key in ("line", "event", "hash")}).encode() + b"\n")
+        return entry
+
+    def repair(self) -> None:
+        """Mend the end of a log whose writer was stopped in mid-line, and say so in the log."""
+        if self.unterminated:
+            self.unterminated = False
+            self._write(b"\n")
+        if self.torn:
+            dropped, self.torn = len(self.torn), b""
+            os.truncate(self.path, self.size)
+            self.append("recovery", dropped_bytes=dropped)
+
+    @property
+    def last_hash(self) -> str:
+        return self.entries[-1]["hash"] if self.entries else ""
+
+    def _write(self, content: bytes) -> None:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self.path.open("ab") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+
+    def _read_head(self) -> Entry | None:
+        if not self.head.exists():
+            return None
+        head = _parse(self.head.read_bytes())
+        if head is None or not {"line", "event", "hash"} <= head.keys():
+            raise self._damaged("head.json cannot be read")
+        return head
+
+    def _verified(self, line: bytes) -> Entry:
+        number, entry = len(self.entries) + 1, _parse(line)
+        if entry is None:
+            raise self._damaged(f"line {number} is not a log entry")
+        if entry.get("hash") != files.digest({key: value for key, value in entry.items() if key != "hash"}):
+            raise self._damaged(f"line {number} does not match its hash, so it was edited or added by hand")
+        if entry.get("previous") != self.last_hash or entry.get("line") != number:
+            raise self._damaged(f"line {number} does not follow the one before, so lines were removed, moved or added")
+        if entry.get("format") != FORMAT:
+            raise UserError(f"{self.path} is in record format {entry.get('format')}. Upgrade Soundcheck to open it.")
+        return entry
+
+    def _check_end(self, head: Entry | None) -> None:
+        count, written = len(self.entries), head["line"] if head else 0
+        if head is None and count > 1:
+            raise self._damaged("head.json is missing")
+        if head and written > count:
+            # A torn result is simply computed again, but losing the intent to unseal would reopen the study.
+            if not (self.torn and written == count + 1 and head["event"] != "unseal"):
+                raise self._damaged(f"it was cut short, to {count} of its {written} lines")
+        elif head and self.entries[written - 1]["hash"] != head["hash"]:
+            raise self._damaged(f"line {written} is not the one that head.json names")
+
+    def _damaged(self, problem: str) -> UserError:
+        return UserError(f"The log {self.path} is damaged: {problem}. Restore the records from version control.")
+
+
+def _parse(line: bytes) -> Entry | None:
+    try:
+        entry = json.loads(line)
+    except ValueError:
+        return None
+    return entry if isinstance(entry, dict) else None

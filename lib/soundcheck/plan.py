@@ -1,0 +1,99 @@
+"""Turning a parameter file into every trial of its search, before the first one runs."""
+
+import dataclasses
+import inspect
+from typing import Any
+
+import pydantic
+
+from soundcheck import files, own, space
+from soundcheck.errors import UserError
+from soundcheck.models import MODELS, MultVAE
+from soundcheck.params import Params, Space, explain
+
+
+def spec(params: Params) -> dict[str, Any]:
+    """All that a plan depends on. A study resumes only while this stays the same."""
+    classes = {name: settings["class"] for name, settings in params.search.models.items() if "class" in settings}
+    return {
+        "primary": params.primary.model_dump(),
+        "search": params.search.model_dump(mode="json"),
+        "sources": {name: own.source_hash(path, params.root) for name, path in classes.items()},
+    }
+
+
+def draw_up(params: Params) -> dict[str, Any]:
+    """The fields of the log's `plan` entry."""
+    search, described = params.search, spec(params)
+    for name in search.sweeps.keys() - search.models.keys():
+        raise UserError(f"`search.sweeps.{name}` is not one of `search.models`.")
+    models, trials = {}, []
+    for name, given in search.models.items():
+        model = _Model(name, given, params)
+        models[name] = model.description
+        for role, configurations in model.configurations().items():
+            for settings in configurations:
+                trial = {"model": name, "role": role, "settings": settings, "seed": search.seed}
+                identity = files.digest([trial, described["sources"].get(name), params.primary.k])
+                trials.append({"id": f"{name}-{identity[:8]}", **trial})
+    return {
+        "harness": files.harness(),
+        "spec": described,
+        "spec_hash": files.digest(described),
+        "models": models,
+        "trials": trials,
+    }
+
+
+class _Model:
+    def __init__(self, name: str, given: Space, params: Params) -> None:
+        self.name, self.search, self.where = name, params.search, f"search.models.{name}"
+        self.space = {key: value for key, value in given.items() if key != "class"}
+        self.built_in = name in MODELS
+        if self.built_in == ("class" in given):
+            raise UserError(
+                f"`{self.where}`: a model is one of {', '.join(MODELS)}, or has a name of its own and a `class`."
+            )
+        if "seed" in self.space:
+            raise UserError(f"`{self.where}.seed` cannot be set: a seed is not a setting to choose. See `search.seed`.")
+        self.kind: Any = MODELS[name] if self.built_in else own.find(given["class"], params.root)
+        self.description = (
+            {"label": self.kind.label, "random": self.kind.random}
+            if self.built_in
+            else {"label": name, "random": True, "class": given["class"]}
+        )
+
+    def configurations(self) -> dict[str, list[space.Settings]]:
+        if not self.space and not own.settings(self.kind):
+            return {"search": [{}]}
+        searched = space.configurations(self.space, self.where, self.search.trials, self.search.seed, self._whole)
+        # Untuned means the class's own defaults, on the same hardware as the search.
+        hardware = {key: searched[0][key] for key in ("device", "precision") if key in self.space}
+        required = any(setting.default is inspect.Parameter.empty for setting in own.settings(self.kind).values())
+        sweep = self.search.sweeps.get(self.name)
+        roles = {
+            "search": searched,
+            "untuned": [] if required else [hardware],
+            "sweep": space.grid(sweep, f"search.sweeps.{self.name}") if sweep else [],
+        }
+        return {role: [self._checked(settings) for settings in group] for role, group in roles.items()}
+
+    def _whole(self, setting: str, span: space.Range) -> bool:
+        """Whether a range is of integers: by the setting's default or, without one, by how its ends are written."""
+        known = own.settings(self.kind).get(setting)
+        if known and type(known.default) in (int, float) and (self.built_in or type(known.default) is float):
+            return type(known.default) is int
+        return isinstance(span.low, int) and isinstance(span.high, int)
+
+    def _checked(self, settings: space.Settings) -> space.Settings:
+        if not self.built_in:
+            return own.checked(self.kind, settings, self.where)
+        known = own.settings(self.kind)
+        for name in settings.keys() - known.keys():
+            raise UserError(f"`{self.where}.{name}` is not a known parameter. There are: {', '.join(known) or 'none'}.")
+        try:
+            model = pydantic.TypeAdapter(self.kind).validate_python(settings)
+        except pydantic.ValidationError as error:
+            raise UserError(f"{self.where}: {explain(error)}") from None
+        resolved = model.resolved() if isinstance(model, MultVAE) else {}
+        return {key: value for key, value in (dataclasses.asdict(model) | resolved).items() if key != "seed"}

@@ -1,0 +1,96 @@
+"""Workers of an existing Dask cluster. They are sent their data once, and share no disk with the coordinator."""
+
+import sys
+import tempfile
+import threading
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from soundcheck import files
+from soundcheck.errors import UserError
+from soundcheck.search.task import Data, Died, Task
+
+try:
+    import distributed
+except ImportError:
+    raise UserError("--scheduler needs Dask. Install Soundcheck with its `cluster` extra.") from None
+
+_one_at_a_time = threading.Lock()  # thread limits hold for a whole process, so its tasks take turns
+
+
+class Supplies(distributed.WorkerPlugin):
+    """The data and the author's model code. As a plugin it also reaches workers that join or restart later."""
+
+    def __init__(self, data: Data, sources: dict[str, bytes]) -> None:
+        self.data, self.sources = data, sources
+
+    def setup(self, worker: Any) -> None:
+        self.folder = tempfile.TemporaryDirectory()
+        for name, content in self.sources.items():
+            files.write(Path(self.folder.name, name), content)
+        sys.path.insert(0, self.folder.name)
+        self._forget_modules()
+
+    def teardown(self, worker: Any) -> None:
+        sys.path.remove(self.folder.name)
+        self._forget_modules()
+        self.folder.cleanup()
+
+    def _forget_modules(self) -> None:
+        """A worker outlives a run, and must not go on with an earlier version of the model."""
+        for name in self.sources:
+            sys.modules.pop(name.removesuffix(".py").removesuffix("/__init__").replace("/", "."), None)
+
+
+class ClusterPool:
+    def __init__(self, address: str, data: Data, sources: dict[str, bytes]) -> None:
+        self.name, self.harness = f"soundcheck-{uuid.uuid4().hex}", files.harness()
+        try:
+            self.client = distributed.Client(address, timeout=10, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise UserError(f"No Dask scheduler answers at {address}: {error}") from None
+        try:
+            self.client.wait_for_workers(1, timeout=30)
+            for worker, harness in self.client.run(files.harness).items():
+                _refuse_another(worker, harness, self.harness)
+            self.client.register_plugin(Supplies(data, sources), name=self.name)
+        except BaseException as error:
+            self.client.close()
+            if isinstance(error, TimeoutError | ImportError):
+                raise UserError(f"The cluster at {address} needs workers with Soundcheck installed: {error}") from None
+            raise
+
+    def run(self, tasks: list[Task]) -> Iterator[tuple[int, Any]]:
+        futures = {
+            self.client.submit(_work, task, self.name, self.harness, pure=False, priority=task.memory): at
+            for at, task in enumerate(tasks)
+        }
+        for future in distributed.as_completed(futures, loop=self.client.loop):
+            try:
+                yield futures[future], future.result()
+            except distributed.KilledWorker:  # Dask has already tried it on other workers
+                yield futures[future], Died()
+            except distributed.client.FutureCancelledError:
+                raise UserError("The cluster went away. Finished trials are kept; run again to go on.") from None
+
+    def close(self) -> None:
+        if self.client.status == "running":
+            self.client.unregister_worker_plugin(self.name)
+        self.client.close()
+
+
+def _work(task: Task, supplies: str, harness: str) -> Any:
+    worker = distributed.get_worker()
+    _refuse_another(worker.address, files.harness(), harness)  # again, for a worker that joined late
+    with _one_at_a_time:
+        return task.work(worker.plugins[supplies].data, task.threads)
+
+
+def _refuse_another(worker: str, theirs: str, ours: str) -> None:
+    if theirs != ours:
+        raise UserError(
+            f"The worker at {worker} has another eval_core.py ({theirs[:12]}, not {ours[:12]}). "
+            "Install the same version of Soundcheck on every worker."
+        )

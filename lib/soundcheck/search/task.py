@@ -1,0 +1,41 @@
+"""What the coordinator hands to a worker."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from scipy import sparse
+
+from soundcheck import machine
+
+
+@dataclass(frozen=True)
+class Data:
+    """All that a worker ever knows: what models learn from, and what they are scored on."""
+
+    seen: sparse.csr_matrix
+    held_out: sparse.csr_matrix
+    tastes: tuple[np.ndarray, np.ndarray] | None = None
+
+
+@dataclass(frozen=True)
+class Task:
+    work: Callable[[Data, int], Any]  # takes the data and a number of threads
+    all_cores: bool
+    memory: int
+
+    @property
+    def threads(self) -> int:
+        return machine.cores() if self.all_cores else 1
+
+
+class Died:
+    """In place of a task's result, when its worker died on every try."""
+
+
+class Pool(Protocol):
+    def run(self, tasks: list[Task]) -> Iterator[tuple[int, Any]]:
+        """Each task's position and result, as they finish."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,53 @@
+"""Turning an author's choice into one finalist per model."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from soundcheck import params
+from soundcheck.errors import UserError
+from soundcheck.history import History
+
+
+class Decision(params.Section):
+    """A decision file: a reason, and for each model enough settings to single out one trial."""
+
+    reason: str
+    finalists: dict[str, dict[str, Any]]
+
+
+def read(path: Path, history: History) -> tuple[list[str], str]:
+    decision = params.check(Decision, params.read_yaml(path), path)
+    names = []
+    for model, settings in decision.finalists.items():
+        fits = [
+            name
+            for name, trial in history.planned.items()
+            if (trial["model"], trial["role"]) == (model, "search")
+            and all(trial["settings"].get(key) == value for key, value in settings.items())
+        ]
+        if len(fits) != 1:
+            raise UserError(f"{path}: the settings for {model} fit {len(fits)} trials of the plan; they must fit one.")
+        names += fits
+    return names, decision.reason
+
+
+def finalists(history: History, names: Iterable[str], best: bool) -> dict[str, str]:
+    chosen: dict[str, str] = {}
+    for name in names:
+        trial = history.planned.get(name)
+        if trial is None:
+            raise UserError(f"{name} is not a trial of the plan. `soundcheck status PARAMS --trials` lists them.")
+        if trial["role"] != "search":
+            raise UserError(f"{name} is a run that explains ({trial['role']}) and is outside the equal budget.")
+        if failure := history.failure(name):
+            raise UserError(f"{name} cannot be promoted, because it failed: {failure}")
+        if chosen.setdefault(trial["model"], name) != name:
+            raise UserError(f"{name} and {chosen[trial['model']]} are both {trial['model']}; name one per model.")
+    missing = [model for model in history.leaders if model not in chosen]
+    if missing and not best:
+        raise UserError(
+            f"No finalist is named for {', '.join(missing)}. Every model goes to the holdout, so that no strong "
+            "baseline is left out: name a trial for each, or add --best to take the leaders."
+        )
+    return history.leaders | chosen

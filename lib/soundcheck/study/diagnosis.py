@@ -1,0 +1,71 @@
+"""What is measured once the finalists are known, and before the holdout is opened."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from soundcheck import calibration, stats
+from soundcheck.history import HOLDOUT, SEARCH_TEST
+from soundcheck.records import Records
+from soundcheck.search.task import Data, Died, Pool, Task
+from soundcheck.serve import measure
+from soundcheck.study import served
+
+
+def diagnose(records: Records, pool: Pool, serving: bool) -> dict[str, Any]:
+    """The fields of the log's `diagnosis` entry."""
+    history = records.history
+    scores = records.primary_scores(SEARCH_TEST)
+    # The fallback stands far from the rest, and would make simulated models differ more than rivals do.
+    rivals = {model: runs for model, runs in scores.items() if model != "popularity" or len(scores) < 3}
+    tasks = {}
+    if serving and "ease" in history.finalists:
+        system = served.System.of(history)
+        tasks["serving"] = Task(_Serving(system, *history.primary), True, system.ease.memory(*history.split["shape"]))
+    if len(rivals) > 1 and records.scored_users() >= stats.MIN_USERS:
+        tasks["calibration"] = Task(_calibration(rivals, history.plan["spec"]["search"]["seeds"]), True, 0)
+    results = {list(tasks)[at]: result for at, result in pool.run(list(tasks.values()))}
+    return {
+        "plan": history.plan["spec_hash"],
+        "finalists": history.finalists,
+        "detectable": detectable(records),
+        **{name: result for name, result in results.items() if not isinstance(result, Died)},
+    }
+
+
+def detectable(records: Records) -> float | None:
+    """The gap between the two leaders that the holdout should detect, judged from their spread on search-test."""
+    claims = records.claims(SEARCH_TEST)
+    if not claims or records.scored_users(HOLDOUT) < stats.MIN_USERS:
+        return None
+    return claims[0].detectable * float(np.sqrt(records.scored_users() / records.scored_users(HOLDOUT)))
+
+
+def _calibration(rivals: dict[str, np.ndarray], seeds: int) -> "_Calibration":
+    """Every simulated model gets the seed noise of the real model that has the most."""
+    spreads = {model: float(runs.mean(axis=1).std(ddof=1)) for model, runs in rivals.items() if len(runs) > 1}
+    noisiest = max(spreads, key=spreads.__getitem__, default=None)
+    scores = np.stack([runs.mean(axis=0) for runs in rivals.values()])
+    return _Calibration(scores, noisiest, spreads.get(noisiest or "", 0.0), seeds)
+
+
+@dataclass(frozen=True)
+class _Calibration:
+    scores: np.ndarray
+    noisiest: str | None
+    spread: float
+    seeds: int
+
+    def __call__(self, data: Data, threads: int) -> dict[str, Any]:
+        return {"noisiest": self.noisiest, **calibration.simulate(self.scores, self.spread, self.seeds)}
+
+
+@dataclass(frozen=True)
+class _Serving:
+    system: served.System
+    metric: str
+    k: int
+
+    def __call__(self, data: Data, threads: int) -> dict[str, Any]:
+        return measure.as_served(self.system.fitted(data.seen, threads), data.held_out, self.metric, self.k)

@@ -1,0 +1,75 @@
+"""What a study refuses, and why."""
+
+from typing import Any
+
+from soundcheck import files, plan, records
+from soundcheck.errors import UserError
+from soundcheck.history import HOLDOUT, History
+from soundcheck.log import Log
+from soundcheck.params import Params
+
+ANOTHER = "copy the parameter file under a new name to start another study"
+
+
+def still_open(history: History, action: str) -> None:
+    if history.unsealed:
+        raise UserError(
+            f"This study's holdout was unsealed on {history.last('unseal')['time'][:10]}, so it allows no {action}: "
+            f"a choice made now would be made knowing the holdout. To go on, {ANOTHER}."
+        )
+
+
+def same_harness(history: History) -> None:
+    if history.plan and history.plan["harness"] != files.harness():
+        raise UserError(
+            f"eval_core.py has changed since the plan was registered ({history.plan['harness'][:12]} is now "
+            f"{files.harness()[:12]}), and scores from two rulers cannot be compared. Restore it, or {ANOTHER}."
+        )
+
+
+def same_plan(history: History, params: Params) -> None:
+    changes = plan_changes(history, params)
+    if changes:
+        still_open(history, f"change of plan ({', '.join(changes)})")
+        raise UserError(
+            f"The plan has changed since it was registered: {', '.join(changes)}. Undo the change, or record it with "
+            '`soundcheck run PARAMS --amend "the reason"`.'
+        )
+
+
+def plan_changes(history: History, params: Params) -> list[str]:
+    return _differences(history.plan["spec"], plan.spec(params)) if history.plan else []
+
+
+def same_split_settings(history: History, params: Params) -> bool:
+    """Whether the settings are those of the logged split. Telling if the data itself is the same takes `make_split`."""
+    return history.split["settings"] == params.split_hash
+
+
+def tidy_records(history: History, params: Params) -> None:
+    """Clear away the one file that a killed command can leave. More than that means the log has lost lines."""
+    strays = records.strays(params.records, history)
+    if len(strays) > 1 or (not history.unsealed and any(name.startswith(HOLDOUT) for name in strays)):
+        raise UserError(
+            f"{params.records} holds results that its log does not, such as {strays[0]}, so the log was cut short or "
+            "deleted. Restore the records from version control."
+        )
+    for path in [*(params.records / name for name in strays), *params.records.rglob(".*.partial")]:
+        path.unlink()
+
+
+def closed_siblings(params: Params, split: dict[str, Any]) -> list[str]:
+    """The report's other studies that have already unsealed a holdout of this data."""
+    found = []
+    for path in sorted(params.records.parent.glob("*/log.jsonl")):
+        other = History(Log(path.parent).entries)
+        if path.parent != params.records and other.unsealed:
+            same_files = split["sources"] and split["sources"] == other.split["sources"]
+            found += [path.parent.name] if same_files or split["data"] == other.split["data"] else []
+    return found
+
+
+def _differences(old: Any, new: Any, path: str = "") -> list[str]:
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return [] if old == new else [f"the source of {path[9:]}" if path.startswith(".sources.") else path[1:]]
+    return [found for key in old | new for found in _differences(old.get(key), new.get(key), f"{path}.{key}")]

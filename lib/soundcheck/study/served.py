@@ -1,0 +1,74 @@
+"""The recommender of a closed study: its promoted EASE and ALS, refitted on all the data."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from scipy import sparse
+
+from soundcheck import files, machine
+from soundcheck.errors import UserError
+from soundcheck.history import History
+from soundcheck.log import Log
+from soundcheck.models.base import reweighted
+from soundcheck.params import Params
+from soundcheck.parts import Parts
+from soundcheck.serve.recommender import INDEX, Recommender
+from soundcheck.study import splitter
+
+if TYPE_CHECKING:
+    from soundcheck.search.trial import Fit
+
+
+@dataclass(frozen=True)
+class System:
+    ease: "Fit"
+    als: "Fit"
+
+    @classmethod
+    def of(cls, history: History) -> Self:
+        from soundcheck.search.trial import Fit
+        from soundcheck.study.runner import fit_of
+
+        als = history.finalists.get("als")
+        embedder = fit_of(history, als) if als else Fit("als", "als", {"factors": 64, "regularization": 10.0}, 0)
+        return cls(fit_of(history, history.finalists["ease"]), embedder)
+
+    def fitted(self, pairs: sparse.csr_matrix, threads: int, labels: dict[str, Any] | None = None) -> Recommender:
+        from soundcheck.search.trial import limited
+
+        ease: Any = self.ease.build()
+        als: Any = self.als.build()
+        with limited(self.als, threads):
+            ease.fit(pairs)
+            als.fit(pairs)
+        item_ids, item_names, user_ids = ((labels or {}).get(key, []) for key in ("item_ids", "item_names", "user_ids"))
+        listeners = ease.listeners.astype("float32")
+        return Recommender(ease.weights, als.item_factors, listeners, item_ids, item_names, user_ids, reweighted(pairs))
+
+
+def folder(params: Params, history: History) -> Path:
+    """Named after the line that closed the study, so that it cannot be another study's."""
+    return params.work / "served" / history.last("close").get("hash", "none")[:16]
+
+
+def recommender(params: Params, download: bool = True) -> Recommender:
+    """Fitted on first use and kept. Nothing is written to the log."""
+    history = History(Log(params.records).entries)
+    if not history.closed:
+        raise UserError(
+            f"{params.name} has no recommender yet: it is fitted on all the data, so the study must be closed first. "
+            "`soundcheck status` gives the next step."
+        )
+    if "ease" not in history.finalists:
+        raise UserError(f"{params.name} has no recommender, because `ease` is not among its models.")
+    place = folder(params, history)
+    if not (place / INDEX).exists():
+        with files.locked(params.work / "served.lock"):
+            if not (place / INDEX).exists():
+                splitter.split(params, download=download)
+                parts = Parts(params, history.split["hashes"])
+                shutil.rmtree(place.parent, ignore_errors=True)
+                System.of(history).fitted(parts.matrix("everything"), machine.cores(), parts.labels()).save(place)
+    return Recommender.load(place)
