@@ -48,7 +48,7 @@ SAME = {
     "excel's sep line": "sep=;\n" + PLAIN.replace(",", ";"),
     "empty rows": PLAIN.replace("12\n", "12\n\n,,\n \n"),
     "other headings": "User ID,ARTIST_NAME,Play count\n" + BODY,
-    "unknown headings": "Nutzer,Band,Anzahl\n" + BODY,
+    "unknown headings": "Nutzer,Künstler,Anzahl\n" + BODY,
     "numpy's header": "# " + PLAIN.replace(",", " "),
     "other order": "plays,artist,user\n12,Björk,ann\n1400,Low,ann\n3,Low,bob\n",
     "pandas index": ",user,artist,plays\n0,ann,Björk,12\n1,ann,Low,1400\n2,bob,Low,3\n",
@@ -141,6 +141,7 @@ def test_user_then_items_lines(read):
         tuple(p) for p in ["05", "06", "25", "27", "28", "39"]
     }
     assert len(read("0 5 6\n1 5 7\n", format="lines").user) == 4
+    assert len(read("0 5 6 7\n1 6 7 8\n").user) == 6
 
 
 def test_ratings_take_a_threshold(read):
@@ -160,6 +161,8 @@ GUESSES = {
     "userId,movieId,rating\n1,2,4.5": {"user": "userId", "item": "movieId", "count": "rating"},
     "user,artist_name,artist_id\nann,Low,4": {"user": "user", "item": "artist_id", "name": "artist_name"},
     "customer_id,name,sku,paid\n1,Ann,x9,2024-01-02": {"user": "customer_id", "item": "sku", "time": "paid"},
+    "user;artist\nann;Earth, Wind\nbob;Crosby, Stills": {"user": "user", "item": "artist"},
+    "A1,0000031887,5.0,1355616000": {"user": 1, "item": 2, "count": 3, "time": 4},
     "user,thing\nann,Low": {"user": "user", "item": "thing"},
     "1\t2\t4\t881250949": {"user": 1, "item": 2, "count": 3, "time": 4},
     "u1\t2009-05-04T23:08:57Z\tf1b1cf71-bd35-4e99-8624-24a6e15f133a\tLow\t\tWords": {
@@ -199,7 +202,7 @@ def test_ambiguous_dates_need_a_format(read):
     first, second = read(content, keep_time=True, time_format="%d/%m/%Y").time
     assert first > second
     with pytest.raises(UserError, match="line 3: cannot read the time 'now'"):
-        read("user,item,date\nann,a,2024-01-02\nann,b,now\n", keep_time=True)
+        read("user,item,date\nann,a,0001-01-01\nann,b,now\n", keep_time=True)
     with pytest.raises(UserError, match="no time column"):
         read(PLAIN, keep_time=True)
 

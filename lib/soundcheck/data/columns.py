@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from soundcheck.errors import UserError
 
 _USERS = "user listener customer member reviewer visitor account viewer reader player client person profile subscriber"
-_ITEMS = "item artist movie product book anime game business video film article song track recording album"
+_ITEMS = "item artist band movie product book anime game business video film article song track recording album"
 
 
 def _spellings(words: str, *endings: str) -> list[str]:
@@ -24,7 +24,7 @@ HEADINGS = {
     ],
     "count": _spellings(
         "count playcount listencount plays listens scrobbles weight rating bookrating stars overall quantity qty "
-        "views clicks purchases numplays nplays totalplays frequency score value",
+        "views clicks purchases timesplayed numplays nplays totalplays frequency score value",
         "",
         "s",
     ),
@@ -59,12 +59,12 @@ def is_heading(cell: str) -> bool:
 
 
 def kind_of(cells: Sequence[str]) -> str:
-    """What most of these cells hold: uuid, time, number, text, or nothing (empty)."""
+    """What most of these cells hold: uuid, time (spelled out), unix (time), number, text, or nothing (empty)."""
     cells = [cell for cell in cells[:200] if cell]
     for kind, test in (("uuid", _UUID.fullmatch), ("time", _DATE.match), ("number", _NUMBER.fullmatch)):
         if 2 * sum(bool(test(cell)) for cell in cells) > len(cells):
             unix = kind == "number" and all(re.fullmatch(r"\d{9,10}(\d{3})?(\.\d+)?", cell) for cell in cells)
-            return "time" if unix else kind
+            return "unix" if unix else kind
     return "text" if cells else "empty"
 
 
@@ -141,11 +141,10 @@ def _from_cells(cells: list[tuple[str, ...]], given: dict[str, int], unnamed: se
             del kinds[found[0]]
 
     for role in ("user", "item"):
-        take(role, "uuid", "number", "text", "empty")
-        take(role, "time")  # long numeric ids look like Unix times
+        take(role, "uuid", "number", "text", "empty", "unix")  # long numeric ids look like Unix times
     item = roles.get("item", 0)
-    if kind_of(cells[item]) in ("uuid", "number") and kinds.get(item + 1) == "text":
+    if kind_of(cells[item]) in ("uuid", "number", "unix") and kinds.get(item + 1) == "text":
         take("name", "text", after=item)
-    take("time", "time")
+    take("time", "time", "unix")
     take("count", "number", after=item)
     return roles

@@ -69,12 +69,21 @@ def _first_lines(path: Path, encoding: str) -> list[str]:
 
 def _separator(lines: list[str]) -> str:
     body = [line for line in lines if line.strip() and not line.startswith(("#", "sep="))]
+    for mark in "\t,;|":
+        if any(_names_columns(line.split(mark)) for line in body[:PREAMBLE]):
+            return mark
     body = body[min(len(body) // 2, PREAMBLE) :][:100]  # a title would mislead the sniffer
     for sure in ("\t", "::"):  # names are full of commas, and almost never hold these
         if 2 * sum(sure in line.strip(" ") for line in body) > len(body):
             return sure
     if not any(mark in line for line in body for mark in ",;|"):
         return " "
+    if len(everywhere := [mark for mark in ",;|" if all(mark in line for line in body)]) == 1:
+        return everywhere[0]
+    return _sniff(body)
+
+
+def _sniff(body: list[str]) -> str:
     with tempfile.TemporaryDirectory() as folder, duckdb.connect() as database:
         sample = Path(folder, "sample.csv")
         sample.write_text("\n".join(body) + "\n", encoding="utf-8")
@@ -113,7 +122,11 @@ def _uneven(rows: list[Row], separator: str) -> bool:
     usual, count = widths.most_common(1)[0]
     if separator != " ":
         return 2 * count < widths.total()
-    return usual > 6 or count < 0.9 * widths.total() or (usual == 2 and len(widths) > 1)  # a TREC run has 6 columns
+    if len(widths) > 1:
+        return usual == 2 or usual > 6 or count < 0.9 * widths.total()
+    # Lines of one length. A table this wide would have a time, or a constant as TREC's files do.
+    columns = zip(*(cells for _, cells in rows if len(cells) > 1), strict=True)
+    return usual > 3 and all(kind_of(column) == "number" and len(set(column)) > 1 for column in columns)
 
 
 def _table(path: Path, lines: list[str], rows: list[Row], separator: str, quoted: bool, headed: bool | None) -> Layout:
@@ -151,7 +164,7 @@ def _unlike(top: list[str], below: list[list[str]]) -> bool:
     columns = list(zip(*below, strict=True))
     repeated = any(cell and cell in column for cell, column in zip(top, columns, strict=True))
     coded = any(
-        kind_of(column) in ("number", "time")
+        kind_of(column) in ("number", "time", "unix")
         or (len(column) > 2 and not re.search(r"\d", cell) and all(re.search(r"\d", other) for other in column))
         for cell, column in zip(top, columns, strict=True)
     )

@@ -89,7 +89,7 @@ def _parse(dates: "pd.Series", spelling: str) -> np.ndarray:
         moments = pd.to_datetime(dates, format=spelling, errors="coerce", utc=True)
     except (ValueError, re.error):
         raise UserError(f"`time_format` {spelling!r} is not valid; write it like '%d/%m/%Y %H:%M'.") from None
-    return np.array((moments - pd.Timestamp(0, tz="UTC")).dt.total_seconds(), float)
+    return np.array((moments - pd.Timestamp("1970-01-01", tz="UTC").as_unit("s")).dt.total_seconds(), float)
 
 
 def _any_spelling(dates: "pd.Series") -> np.ndarray:
