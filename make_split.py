@@ -24,11 +24,12 @@ from soundcheck.log import Log
 
 SEALED = "sealed/holdout.npz"
 RELEASED = "everything.npz"
+INDEX = "split.json"
 MIN_SCORED_USERS = 5
 MIN_ITEMS = 5
 
 
-def ensure(study: params.Params, *, whole: bool = False, download: bool = True) -> dict[str, Any]:
+def ensure(study: params.Params, *, whole: bool = False, download: bool = True, afresh: bool = False) -> dict[str, Any]:
     """Make the split on disk match the source data, and return its description.
 
     Without the source data, an intact earlier split will do, and unless `whole` it may lack the holdout.
@@ -36,7 +37,7 @@ def ensure(study: params.Params, *, whole: bool = False, download: bool = True) 
     folder = parts.folder(study)
     with files.locked(study.work / "split.lock"):
         history = History(Log(study.records).entries)
-        stored = json.loads((folder / "split.json").read_bytes()) if (folder / "split.json").exists() else {}
+        stored = json.loads((folder / INDEX).read_bytes()) if (folder / INDEX).exists() and not afresh else {}
         settings = files.digest([study.split_hash, files.harness()])
         damaged = {name for name, sha in stored.get("files", {}).items() if not files.intact(folder / name, sha)}
         usable = stored.get("settings") == settings and damaged <= (set() if whole or history.unsealed else {SEALED})
@@ -117,7 +118,7 @@ def _rebuild(study: params.Params, history: History, source: list[str], settings
         "tastes": events.tastes and (events.tastes[0][rows].tolist(), events.tastes[1][columns].tolist()),
     }
     folder = parts.folder(study)
-    for stale in "split.json", RELEASED:  # split.json is written last, so a half-written split is never used
+    for stale in INDEX, RELEASED:  # the index is written last, so a half-written split is never used
         (folder / stale).unlink(missing_ok=True)
     stored = {SEALED if name == "everything" else f"{name}.npz": matrix for name, matrix in matrices.items()}
     for name, matrix in stored.items():
@@ -128,7 +129,7 @@ def _rebuild(study: params.Params, history: History, source: list[str], settings
     files.write(folder / "labels.json", json.dumps(labels).encode())
     hashes = {name: files.sha256(folder / name) for name in [*stored, "sizes.npy", "labels.json"]}
     description = json.dumps({"settings": settings, "split": split, "files": hashes})
-    files.write(folder / "split.json", description.encode())
+    files.write(folder / INDEX, description.encode())
     return json.loads(description)
 
 
@@ -171,8 +172,9 @@ def main() -> None:
     parser.add_argument("params", help="the parameter file, or - to take JSON on stdin and answer in JSON")
     parser.add_argument("--whole", action="store_true", help="fail unless the sealed holdout is there too")
     parser.add_argument("--offline", action="store_true", help="download nothing")
+    parser.add_argument("--afresh", action="store_true", help="read the source data even if the split is there")
     args = parser.parse_args()
-    options = {"whole": args.whole, "download": not args.offline}
+    options = {"whole": args.whole, "download": not args.offline, "afresh": args.afresh}
     if args.params == "-":
         with reported(sys.stdout, prefix=""):
             print(json.dumps(ensure(params.Params.model_validate_json(sys.stdin.buffer.read()), **options)))

@@ -107,6 +107,10 @@ class History:
         return bool(self.last("close"))
 
     @property
+    def reported_part(self) -> str:
+        return HOLDOUT if self.closed else SEARCH_TEST
+
+    @property
     def reportable(self) -> bool:
         return self.stage not in ("new", "searching", "checking")
 

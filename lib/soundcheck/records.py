@@ -35,8 +35,10 @@ class Records:
     def __init__(self, folder: Path, history: History | None = None) -> None:
         self.folder, self.history = folder, history or History(Log(folder).entries)
         self._arrays: dict[str, np.ndarray] = {}
+        self.consulted: set[int] = set()  # the log lines whose files were read, for a figure to cite
 
     def array(self, entry: Entry) -> np.ndarray:
+        self.consulted.add(entry["line"])
         if entry["file"] not in self._arrays:
             path = self.folder / entry["file"]
             if not files.intact(path, entry["sha256"]):

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any, Self
 from scipy import sparse
 
 from soundcheck import files, machine
-from soundcheck.errors import UserError
+from soundcheck.data import sources
+from soundcheck.errors import DataMissing, UserError
 from soundcheck.history import History
 from soundcheck.log import Log
 from soundcheck.models.base import reweighted
 from soundcheck.params import Params
-from soundcheck.parts import Parts
+from soundcheck.parts import Parts, folder as split_folder
 from soundcheck.serve.recommender import INDEX, Recommender
 from soundcheck.study import splitter
 
@@ -72,3 +73,27 @@ def recommender(params: Params, download: bool = True) -> Recommender:
                 shutil.rmtree(place.parent, ignore_errors=True)
                 System.of(history).fitted(parts.matrix("everything"), machine.cores(), parts.labels()).save(place)
     return Recommender.load(place)
+
+
+def at_hand(params: Params) -> Recommender | None:
+    """The recommender, if the study has one and it takes no download."""
+    history = History(Log(params.records).entries)
+    if not history.closed or "ease" not in history.finalists:
+        return None
+    try:
+        if not (folder(params, history) / INDEX).exists() and not split_folder(params).exists():
+            sources.locate(params.data, params.root, download=False)
+        return recommender(params, download=False)
+    except DataMissing:
+        return None
+
+
+def toy() -> Recommender:
+    """A small recommender over invented names, to explain a request where the real one is not at hand."""
+    from soundcheck.data.generated import generate
+    from soundcheck.search.trial import Fit
+
+    events = generate(users=400, items=120, pairs=5000, tastes=4, seed=0)
+    pairs = sparse.csr_matrix((events.count.astype("float32"), (events.user, events.item)))
+    system = System(Fit("toy", "ease", {"regularization": 50.0}, 0), Fit("toy", "als", {"factors": 8}, 0))
+    return system.fitted(pairs, 1, vars(events))

@@ -9,8 +9,9 @@ from soundcheck.errors import DATA_MISSING, DataMissing, UserError
 from soundcheck.params import Params
 
 
-def split(params: Params, *, whole: bool = False, download: bool = True) -> dict[str, Any]:
-    command = [sys.executable, "-P", "-m", "make_split", "-", *["--whole"] * whole, *["--offline"] * (not download)]
+def split(params: Params, *, whole: bool = False, download: bool = True, afresh: bool = False) -> dict[str, Any]:
+    flags = {"--whole": whole, "--offline": not download, "--afresh": afresh}
+    command = [sys.executable, "-P", "-m", "make_split", "-", *(flag for flag, given in flags.items() if given)]
     done = subprocess.run(command, input=params.model_dump_json().encode(), stdout=subprocess.PIPE)
     answer = done.stdout.decode(errors="replace").strip()
     if done.returncode == 0:

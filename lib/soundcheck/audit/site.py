@@ -1,0 +1,76 @@
+"""The built site against the records."""
+
+import json
+import math
+import re
+from pathlib import Path
+from typing import Any
+
+from soundcheck import files
+from soundcheck.audit.problems import Problems, Skipped
+from soundcheck.history import History
+from soundcheck.params import Params
+from soundcheck.records import Records
+from soundcheck.report.outputs import MANIFEST, as_csv
+
+
+def figures(params: Params, found: Records, problems: Problems) -> str:
+    site, entries = params.root / "_site", found.history.entries
+    if not (site / MANIFEST).exists():
+        if not (site / "index.html").exists():
+            raise Skipped("no site is built")
+        problems.append(f"the site has lost its {MANIFEST}")
+        return ""
+    manifest = json.loads((site / MANIFEST).read_bytes())
+    if params.name not in manifest["studies"]:
+        raise Skipped("the site does not include this study; `soundcheck render` adds it")
+    lines, last = manifest["studies"][params.name]
+    if len(entries) < lines or entries[lines - 1]["hash"] != last:
+        problems.append(f"the site was built from a line {lines} that this log does not have")
+        return ""
+
+    then = found if lines == len(entries) else Records(found.folder, History(entries[:lines]))
+    drawn = [
+        (path, figure) for path, page in manifest["pages"].items() for figure in page if figure["study"] == params.name
+    ]
+    for path, figure in drawn:
+        if fault := _fault(site / path, figure, then):
+            problems.append(f"{figure['id']} of {path} {fault}")
+    problems += [
+        f"{name} has changed since the build"
+        for name, sha in manifest["files"].items()
+        if not files.intact(site / name, sha)
+    ]
+    recomputed = sum(bool(figure["recipe"]) for _, figure in drawn)
+    return (
+        f"{recomputed} figures match data recomputed from the records, {len(drawn) - recomputed} that do not come from "
+        f"them match their CSV, and {len(manifest['files'])} files are as built"
+        + f"; the site shows only the first {lines} lines, so render it again"
+        * (then is not found)
+    )
+
+
+def _fault(page: Path, figure: dict[str, Any], records: Records) -> str | None:
+    from soundcheck.tables import recipe
+
+    html = page.read_text(encoding="utf-8") if page.exists() else ""
+    script = re.search(rf'<script[^>]* id="{figure["id"]}-data"[^>]*>(.*?)</script>', html, re.DOTALL)
+    if not script:
+        return "is missing"
+    shown, download = json.loads(script[1]), page.parent / figure["csv"]
+    if figure["recipe"]:
+        made = recipe.plain(recipe.MAKERS[figure["recipe"]["table"]](records, **figure["recipe"]["arguments"]))
+        if not _same(shown["columns"], made["columns"]) or not _same(shown["data"], made["data"]):
+            return "shows data that the records do not give"
+    if not download.exists() or download.read_bytes() != as_csv(shown["columns"], shown["data"]):
+        return f"does not match {figure['csv']}"
+    return None
+
+
+def _same(shown: Any, made: Any) -> bool:
+    """Equal but for the last stored decimal, which another machine may round the other way."""
+    if isinstance(shown, list) and isinstance(made, list):
+        return len(shown) == len(made) and all(map(_same, shown, made))
+    if isinstance(shown, int | float) and isinstance(made, float):
+        return math.isclose(shown, made, abs_tol=1.5e-6)
+    return shown == made

@@ -1,0 +1,33 @@
+"""Running one chapter under papermill."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import papermill
+
+from soundcheck.errors import UserError
+from soundcheck.report.contents import Page
+
+logging.getLogger("papermill").setLevel(logging.CRITICAL)
+
+
+def executed(page: Page, root: Path) -> dict[str, Any]:
+    """Only the study's name is passed: the chapter reads the rest itself, so no local path enters the notebook."""
+    try:
+        return papermill.execute_notebook(
+            str(page.notebook).replace("{", "{{").replace("}", "}}"),  # papermill takes a path for a template
+            None,
+            parameters={"name": page.study.params.name} if page.study else {},
+            kernel_name="python3",
+            language="python",
+            progress_bar=False,
+            resources={"metadata": {"path": str(root)}},  # the kernel's folder; `cwd` would change ours too
+            extra_arguments=["--log-level=CRITICAL", "--HistoryManager.enabled=False"],
+        )
+    except papermill.PapermillExecutionError as error:
+        study = f" for {page.study.params.name}" if page.study else ""
+        cause = " ".join(f"{error.ename}: {error.evalue}".split()).rstrip(".")
+        raise UserError(
+            f"{page.notebook.name} failed{study}, in code cell {error.exec_count}: {cause}. The site is as it was."
+        ) from None

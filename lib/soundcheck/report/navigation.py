@@ -1,0 +1,66 @@
+"""What surrounds a page: the links to other studies and chapters, and the index for searching them."""
+
+import html as markup
+import re
+from urllib.parse import quote
+
+from soundcheck.report.contents import Page
+from soundcheck.report.outputs import as_script
+
+
+def placed(html: str, page: Page, pages: list[Page]) -> str:
+    """Fill the template's gaps. They are comments, which no escaped text can imitate."""
+    up = "../" * page.path.count("/")
+
+    def link(to: Page, text: str, current: str = "") -> str:
+        return f'<a href="{up}{quote(to.path)}"{f" aria-current={current}" * bool(current)}>{markup.escape(text)}</a>'
+
+    chapters = [other for other in pages if other.study is page.study]
+    fronts = [
+        other for at, other in enumerate(pages) if not (at and other.study and other.study is pages[at - 1].study)
+    ]
+    fronts.sort(key=lambda front: bool(front.study and front.study.history.split["generated"]))
+    scripts = ["site", *["vega", "charts"] * ('class="chart"' in html), *["recommender"] * ('id="recommender"' in html)]
+    place = chapters.index(page)
+    before, after = chapters[max(place - 1, 0) : place], chapters[place + 1 : place + 2]
+    gaps = {
+        "head": f'<link rel="stylesheet" href="{up}assets/site.css">'
+        + "".join(f'<script {"defer " * (name != "site")}src="{up}assets/{name}.js"></script>' for name in scripts),
+        "home": link(pages[0], "Soundcheck"),
+        "studies": "".join(
+            link(front, front.study.title if front.study else front.label, "true" * (front.study is page.study))
+            for front in fronts
+        ),
+        "chapters": "".join(f"<li>{link(other, other.label, 'page' * (other is page))}</li>" for other in chapters),
+        "turn": f"<span>{''.join(link(other, f'← {other.label}') for other in before)}</span>"
+        + "".join(link(other, f"{other.label} →") for other in after),
+    }
+    return re.sub(r"<!--soundcheck:(\w+)-->", lambda gap: gaps[gap[1]], html)
+
+
+def search_index(pages: list[Page], html: dict[str, str]) -> str:
+    """One entry per section, as a classic script: Quarto's own index cannot be fetched from file://."""
+    entries = []
+    for page in pages:
+        body = html[page.path].partition("<main")[2].partition(">")[2].partition("</main>")[0]
+        body = re.sub(r'(?s)<(script|details|noscript)\b.*?</\1>|<span class="sources">.*?</span>', " ", body)
+        for anchor, heading, prose in re.findall(
+            r'(?s)<h[12](?:[^>]*? id="([^"]*)")?[^>]*>(.*?)</h[12]>(.*?)(?=<h[12]|\Z)', body
+        ):
+            where = f"{page.study.title}: {page.label}" if page.study else page.label
+            link = quote(page.path) + f"#{anchor}" * bool(anchor)
+            entries.append(
+                {
+                    "link": link,
+                    "folder": quote(page.folder),
+                    "where": where,
+                    "heading": _text(heading),
+                    "text": _text(prose),
+                }
+            )
+    return f"soundcheckIndex({as_script(entries)});\n"
+
+
+def _text(html: str) -> str:
+    inline = re.sub(r"</?(strong|em|a|span|code)\b[^>]*>", "", html)
+    return " ".join(markup.unescape(re.sub(r"<[^>]*>", " ", inline)).split())

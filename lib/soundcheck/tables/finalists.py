@@ -1,0 +1,82 @@
+"""The finalists, each a mean over its seeds."""
+
+import functools
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from soundcheck import stats
+from soundcheck.history import HOLDOUT, SEARCH_TEST
+from soundcheck.records import Records
+from soundcheck.tables.recipe import cutoffs, label, table, views
+from soundcheck.wording import settings_text
+
+
+@table
+def standing(records: Records, part: str, k: int) -> pd.DataFrame:
+    """Best first. `low` and `high` are the interval of the gap to the first model, moved to sit around the score."""
+    order, (means, claims) = list(records.primary_scores(part)), _compared(records, part, k)
+    rows: dict[str, dict[str, Any]] = {model: {"model": label(records, model)} for model in order}
+    for model, row in rows.items():
+        row["settings"] = settings_text(records.history, records.history.finalists[model]) or "none"
+        row |= {f"score {view}": scores[model] for view, scores in means.items()}
+    for view, family in claims.items():
+        for claim in family[: len(order) - 1]:
+            top = means[view][claim.first]
+            rows[claim.second] |= {f"low {view}": top - claim.high, f"high {view}": top - claim.low}
+    return pd.DataFrame(rows.values())
+
+
+@table
+def pairs(records: Records, part: str, k: int) -> pd.DataFrame:
+    """Every pair, the model with the higher primary score first. Only the primary metric has a p and a verdict."""
+    (_, claims), rows = _compared(records, part, k), []
+    for at, claim in enumerate(claims["{}@{}".format(*records.history.primary)]):
+        first, second = label(records, claim.first), label(records, claim.second)
+        verdict = "real" if claim.real else "no claim" if claim.withheld else "not detected"
+        row = {"pair": f"{first} − {second}", "first": first, "second": second, "verdict": verdict, "p": claim.p}
+        row |= {"wins": claim.wins, "ties": claim.ties, "losses": claim.losses}
+        for view, family in claims.items():
+            row |= {f"{field} {view}": getattr(family[at], field) for field in ("difference", "low", "high")}
+        rows.append(row)
+    return pd.DataFrame(rows)
+
+
+@table
+def seeds(records: Records, k: int) -> pd.DataFrame:
+    """Each finalist on search-test under every fresh seed and, if it is random, under the seed that it won with."""
+    history, rows = records.history, []
+    for model in records.primary_scores(SEARCH_TEST):
+        trial, random = history.finalists[model], history.models[model]["random"]
+        runs = [("fresh seed" if random else "not random", run) for run in records.runs(model, SEARCH_TEST)]
+        for kind, run in runs + [("search seed", history.results[trial])] * random:
+            row = {"model": label(records, model), "trial": trial, "seed": run["seed"], "run": kind}
+            rows.append(row | {f"score {view}": scores.mean() for view, scores in views(records, run, k)})
+    return pd.DataFrame(rows)
+
+
+@table
+def two_parts(records: Records, k: int) -> pd.DataFrame:
+    rows = []
+    for part, name in (SEARCH_TEST, "search-test"), (HOLDOUT, "holdout"):
+        for model in records.primary_scores(HOLDOUT):
+            runs = [{v: scores.mean() for v, scores in views(records, run, k)} for run in records.runs(model, part)]
+            scores = pd.DataFrame(runs).mean().add_prefix("score ")
+            rows.append({"model": label(records, model), "part": name, **scores})
+    return pd.DataFrame(rows)
+
+
+@functools.lru_cache(maxsize=2)
+def _compared(records: Records, part: str, k: int) -> tuple[dict[str, dict[str, float]], dict[str, list[stats.Claim]]]:
+    """Per view, each model's mean and every pair's comparison, all from one set of resamples."""
+    order = list(records.primary_scores(part))
+    by_view = {}
+    for cutoff in cutoffs(records, k):
+        for metric, scores in records.finalist_scores(part, cutoff).items():
+            primary = (metric, cutoff) == records.history.primary  # the only one whose seeds are judged
+            by_view[f"{metric}@{cutoff}"] = {m: scores[m] if primary else scores[m].mean(axis=0)[None] for m in order}
+    columns = np.column_stack([runs.mean(axis=0) for scores in by_view.values() for runs in scores.values()])
+    resampled = np.split(stats.resample(columns, len(order) * (len(order) - 1) // 2), len(by_view), axis=1)
+    means = {view: {model: float(runs.mean()) for model, runs in scores.items()} for view, scores in by_view.items()}
+    return means, {view: stats.compare(by_view[view], some) for view, some in zip(by_view, resampled, strict=True)}

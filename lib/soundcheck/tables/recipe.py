@@ -1,0 +1,65 @@
+"""Tables that remember how they were made, so that an audit can make them again."""
+
+import functools
+import inspect
+import json
+from collections.abc import Callable, Iterator
+from typing import Any, Concatenate, ParamSpec
+
+import numpy as np
+import pandas as pd
+
+from soundcheck import files
+from soundcheck.log import Entry
+from soundcheck.records import Records
+
+P = ParamSpec("P")
+Maker = Callable[Concatenate[Records, P], pd.DataFrame]
+MAKERS: dict[str, Callable[..., pd.DataFrame]] = {}
+DECIMALS = 6
+CUTOFFS = (5, 10, 20, 50)
+
+
+def table(maker: Maker[P]) -> Maker[P]:
+    """Stamp a frame with its maker's name and arguments, and with the log lines whose ranks it read."""
+
+    @functools.wraps(maker)
+    def stamped(records: Records, /, *args: P.args, **kwargs: P.kwargs) -> pd.DataFrame:
+        records.consulted.clear()
+        frame = maker(records, *args, **kwargs).round(DECIMALS).reset_index(drop=True)
+        _, *arguments = inspect.signature(maker).bind(records, *args, **kwargs).arguments.items()
+        frame.attrs = {
+            "recipe": {"table": maker.__name__, "arguments": dict(arguments)},
+            "lines": sorted(records.consulted),
+            "content": files.digest(plain(frame)),
+        }
+        return frame
+
+    MAKERS[maker.__name__] = stamped
+    return stamped
+
+
+def origin(frame: pd.DataFrame) -> dict[str, Any]:
+    """A frame's stamp, unless the frame was changed after it was made: pandas hands `attrs` on to derived frames."""
+    unchanged = frame.attrs.get("content") == files.digest(plain(frame))
+    return {key: frame.attrs[key] for key in ("recipe", "lines")} if unchanged else {}
+
+
+def plain(frame: pd.DataFrame) -> dict[str, Any]:
+    """`columns` and `data` as JSON values."""
+    return json.loads(frame.to_json(orient="split", index=False, date_format="iso"))
+
+
+def cutoffs(records: Records, k: int) -> list[int]:
+    return sorted({*CUTOFFS, k, records.history.primary[1]})
+
+
+def views(records: Records, run: Entry, k: int) -> Iterator[tuple[str, np.ndarray]]:
+    """One run's scores per user under every metric and cutoff that a reader can switch to, named as `ndcg@10`."""
+    for cutoff in cutoffs(records, k):
+        for metric, scores in records.metrics(run, cutoff).items():
+            yield f"{metric}@{cutoff}", scores
+
+
+def label(records: Records, model: str) -> str:
+    return records.history.models.get(model, {}).get("label", model)

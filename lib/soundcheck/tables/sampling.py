@@ -1,0 +1,52 @@
+"""What the finalists would score against sampled negatives, worked out from their exact ranks."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import gammaln
+
+import eval_core
+from soundcheck.history import SEARCH_TEST
+from soundcheck.records import Records
+from soundcheck.tables.recipe import label, table
+
+NEGATIVES = (20, 50, 100, 200, 500, 1000)
+MAX_PAIRS = 60_000  # rows are in hashed order, so the first users are a random sample
+
+
+@table
+def sampled(records: Records, metric: str, k: int) -> pd.DataFrame:
+    held, items = records.held(), records.history.split["shape"][1]
+    held = held[: max(1, np.searchsorted(np.cumsum(held), MAX_PAIRS, side="right"))]
+    negatives = items - records.masked(SEARCH_TEST)[: len(held)] - held
+    sizes = [m for m in NEGATIVES if m < items] or [items // 2]
+    rows = []
+    for model in records.history.finalists:
+        runs = [records.array(run)[: held.sum()] for run in records.runs(model, SEARCH_TEST)]
+        full = np.mean([eval_core.metrics(ranks, held, k)[metric].mean() for ranks in runs])
+        for m in sizes:
+            score = np.mean([expected(ranks, held, negatives, m, metric, k).mean() for ranks in runs])
+            rows.append((label(records, model), m, score, full, int((held > 0).sum())))
+    frame = pd.DataFrame(rows, columns=["model", "negatives", "sampled", "full", "users"])
+    places = frame.groupby("negatives")[["sampled", "full"]].rank(method="min", ascending=False).astype(int)
+    return frame.join(places.add_suffix("_place")).sort_values(["full_place", "negatives"])
+
+
+def expected(ranks: np.ndarray, held: np.ndarray, negatives: np.ndarray, m: int, metric: str, k: int) -> np.ndarray:
+    """Each scored user's expected score when every held-out item is ranked alone against m of the user's negatives.
+
+    The negatives ahead of an item number its rank − 1 − the held-out items ahead of it, and how many of those land
+    in a sample drawn without replacement is hypergeometric.
+    """
+    user = np.repeat(np.arange(len(held)), held)
+    pool = negatives[user]
+    ahead = ranks - 1 - (np.arange(len(ranks)) - (np.cumsum(held) - held)[user])
+    drawn = np.minimum(m, pool)
+    # A negative index reaches the infinite tail, which gives an impossible draw the probability 0.
+    log_factorial = np.r_[gammaln(np.arange(max(pool.max(), k) + 1) + 1), np.full(m + k + 1, np.inf)]
+    fixed = log_factorial[[ahead, pool - ahead, drawn, pool - drawn]].sum(axis=0) - log_factorial[pool]
+    gain = eval_core.metrics(np.arange(1, k + 1), np.ones(k, dtype=int), k)[metric]
+    spare, score = pool - ahead - drawn, np.zeros(len(ranks))
+    for j in range(k):
+        varying = log_factorial[ahead - j] + log_factorial[drawn - j] + log_factorial[spare + j]
+        score += gain[j] * np.exp(fixed - varying - log_factorial[j])
+    return np.bincount(user, score, len(held))[held > 0] / held[held > 0]

@@ -1,0 +1,150 @@
+"""Sentences that set each safeguard beside its shortcut."""
+
+import itertools
+
+import pandas as pd
+
+from soundcheck import space, stats
+from soundcheck.records import Records
+from soundcheck.tables.recipe import label
+from soundcheck.text.markup import Markup, fill, joined
+from soundcheck.view import View
+
+
+def test_shares(frame: pd.DataFrame, view: View) -> Markup:
+    own, pooled = (frame[frame.split == split].iloc[0] for split in ("per user", "global"))
+    template = (
+        "Here nine in ten {users} have {own.percentile_5:.0%} to {own.percentile_95:.0%} of their {items} in the test "
+        "set. Drawing the same number of pairs from one pool spreads that from {pooled.percentile_5:.0%} to "
+        "{pooled.percentile_95:.0%}. The number of {users} with nothing to test goes from {own.no_test:,} to "
+        "{pooled.no_test:,}, and with nothing to train on from {own.no_train:,} to {pooled.no_train:,}."
+    )
+    return fill(template, own=own, pooled=pooled, **view.words.model_dump())
+
+
+def sampled(frame: pd.DataFrame, view: View, negatives: int) -> Markup:
+    rows = list(frame[frame.negatives == negatives].itertuples())
+    top = rows[0]
+    swaps = [(a, b) for a, b in itertools.combinations(rows, 2) if a.full > b.full and b.sampled > a.sampled]
+    template = "Against {} sampled negatives, {}'s {} would read **{:.3f}** instead of **{:.3f}**."
+    opening = fill(template, negatives, top.model, view.name, top.sampled, top.full)
+    if not swaps:
+        return joined(opening, "The order of the models would stay the same." * (len(rows) > 1))
+    passes = [
+        fill("{} would pass {}", model.model, passed)
+        for model in rows
+        if (passed := [a.model for a, b in swaps if b is model])
+    ]
+    return joined(opening, fill("The order of the models would change: {}.", Markup("; ".join(passes))))
+
+
+def tuning(frame: pd.DataFrame, view: View) -> Markup:
+    scores = frame.set_index("model").reindex(columns=[view.column("untuned"), view.column("tuned")])
+    untuned, tuned = scores.iloc[:, 0].dropna(), scores.iloc[:, 1]
+    rivals, sentences = tuned.drop("Popularity", errors="ignore"), []
+    if tuned.get("Popularity") and len(rivals):
+        template = "The tuned models score {:.1f} to {:.1f} times popularity's {} of {:.4f}."
+        bar = tuned["Popularity"]
+        sentences.append(fill(template, rivals.min() / bar, rivals.max() / bar, view.name, bar))
+    if len(untuned):
+        gain = (tuned - untuned).dropna()
+        most = gain.idxmax()
+        template = "Tuning does most for {}, which goes from {:.4f} to {:.4f}."
+        sentences.append(fill(template, most, untuned[most], tuned[most]) * bool(gain.max() > 0))
+        winners = [model for model in rivals.index if rivals[model] > untuned.drop(model, errors="ignore").max()]
+        template = (
+            "Tune one model and leave the rest at their defaults, and **{} of the {}** could be shown to come first."
+        )
+        sentences.append(fill(template, len(winners), len(rivals)) * (len(rivals) > 1))
+        sentences.append(
+            fill("No trial of {} matched its defaults.", list(gain.index[gain < 0])) * bool(gain.min() < 0)
+        )
+    return joined(*sentences)
+
+
+def best_of(frame: pd.DataFrame, view: View) -> Markup:
+    by_model = frame.groupby("model", sort=False).best
+    gain = by_model.last() - by_model.first()
+    template = "The whole budget adds {:.4f} to the {} of one random trial of {}"
+    return joined(
+        fill(template, gain.max(), view.name, gain.idxmax()) + ("," if len(gain) > 1 else "."),
+        fill("and {:.4f} for {}, the least sensitive.", gain.min(), gain.idxmin()) * (len(gain) > 1),
+    )
+
+
+def capacity(records: Records, frame: pd.DataFrame, view: View) -> tuple[Markup, Markup]:
+    """A heading and a paragraph, on the weakest regularisation and on the one that scores best."""
+    score = view.column()
+    levels = dict.fromkeys([frame.regularisation.min(), frame.regularisation[frame[score].idxmax()]])
+    sentences, hurts = [], []
+    for level in levels:
+        line = frame[frame.regularisation == level]
+        best, largest = line.loc[line[score].idxmax()], line.loc[line.factors.idxmax()]
+        opening = (
+            fill("At a regularisation of {:g}", level)
+            + ", the best of those swept," * bool(sentences)
+            + "," * (not sentences)
+        )
+        if best.trial == largest.trial:
+            sentences.append(
+                joined(opening, fill("the most factors, {}, score highest: {:.4f}.", best.factors, best[score]))
+            )
+            hurts.append(False)
+            continue
+        runs = {
+            row.trial: records.metrics(records.history.results[row.trial], view.k)[view.metric]
+            for row in (best, largest)
+        }
+        (claim,) = stats.compare(runs)
+        template = "{} factors score highest, {:.4f}, and {} score {:.4f}: {} (95% interval {:.4f} to {:.4f})."
+        verdict = "a drop beyond the noise of users" if claim.real else "no detectable drop"
+        values = best.factors, best[score], largest.factors, largest[score], verdict, claim.low, claim.high
+        sentences.append(joined(opening, fill(template, *values)))
+        hurts.append(claim.real)
+    headings = {
+        (True, False): "More factors hurt only until the regularisation is tuned",
+        (True, True): "More factors hurt, even at the best regularisation",
+        (False, True): "More factors hurt at the best regularisation",
+        (False, False): "More factors do no detectable harm",
+    }
+    return Markup(headings[hurts[0], hurts[-1]]), joined(*sentences)
+
+
+def seeds(frame: pd.DataFrame, view: View) -> Markup:
+    score = view.column()
+    fresh = frame[frame.run == "fresh seed"].groupby("model")[score]
+    if not len(fresh):
+        return Markup("No finalist is random, so there are no seeds to vary.")
+    spread = fresh.max() - fresh.min()
+    sentences = [
+        fill("The seed alone moves a finalist's {} by up to **{:.4f}** ({}).", view.name, spread.max(), spread.idxmax())
+    ]
+    gaps = frame[frame.run != "search seed"].groupby("model")[score].mean().sort_values().diff().dropna()
+    if len(gaps):
+        smaller = int((gaps < spread.max()).sum())
+        template = "That is wider than {} of the {} gaps between neighbouring models; the narrowest is {:.4f}."
+        sentences.append(fill(template, smaller or "none", len(gaps), gaps.min()))
+    won = frame[frame.run == "search seed"].set_index("model")[score]
+    template = (
+        "{} of the {} random finalists did better under the seed that they won with than on average under fresh ones."
+    )
+    return joined(*sentences, fill(template, int((won - fresh.mean() > 0).sum()) or "None", len(won)))
+
+
+def optimism(frame: pd.DataFrame, view: View) -> Markup:
+    worst = frame.loc[frame.flattery.idxmax()]
+    template = "The best trial on one half of the {} scores up to **{:.4f}** less in {} on the other half ({}), and {:.4f} less on average over the models."
+    return fill(template, view.words.users, worst.flattery, view.name, worst.model, frame.flattery.mean())
+
+
+def edges(records: Records) -> Markup:
+    history, flagged = records.history, []
+    for model, name in history.finalists.items():
+        searched = {
+            key: value for key, value in history.plan["spec"]["search"]["models"][model].items() if key != "class"
+        }
+        if found := space.edges(searched, history.planned[name]["settings"]):
+            flagged.append(fill("{} ({})", label(records, model), found))
+    if not flagged:
+        return Markup("No finalist sits on the edge of a range that was searched.")
+    return fill("**On the edge of what was searched:** {}. A wider range might have found better.", flagged)
