@@ -14,6 +14,7 @@ import numpy as np
 
 TRAIN, SEARCH_TEST, HOLDOUT = 0, 1, 2
 METRICS = ("precision", "recall", "ndcg", "mrr", "map")
+BLOCK = 256  # users scored at a time
 
 
 # The split
@@ -59,7 +60,7 @@ def split(
 
 
 def rank(
-    score: Callable[[np.ndarray], Any], seen: Any, held_out: Any, *, threads: int = 1, block: int = 256, top: int = 0
+    score: Callable[[np.ndarray], Any], seen: Any, held_out: Any, *, threads: int = 1, top: int = 0
 ) -> tuple[np.ndarray, np.ndarray]:
     """The exact rank, from 1, of every held-out item among all the items that its user has not been `seen` with.
 
@@ -81,7 +82,7 @@ def rank(
 
     scored = np.flatnonzero(np.diff(held_out.indptr))
     with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(work, [scored[start : start + block] for start in range(0, len(scored), block)]))
+        list(pool.map(work, [scored[start : start + BLOCK] for start in range(0, len(scored), BLOCK)]))
     return ranks, lists
 
 
@@ -102,7 +103,7 @@ def _rank_block(
     held_items: np.ndarray,
     ranks: np.ndarray,
 ) -> bool:
-    """Fill in `ranks` by counting the items ahead of each target, which needs no sort. False if a score is not finite."""
+    """Fill in `ranks` by counting the items ahead of each target, with no sort. False if a score is not finite."""
     row = np.empty(scores.shape[1], dtype=scores.dtype)  # a copy: masking must not change the model's own array
     for b, user in enumerate(users):
         finite = True

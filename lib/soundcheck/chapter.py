@@ -35,7 +35,7 @@ class Chapter:
         self.part = self.history.reported_part
 
     def fill(self, template: str, **values: Any) -> text.Markup:
-        """Besides `values`, a template may use {user}, {users}, {item}, {items}, {metric}, {k}, {primary} and {title}."""
+        """A template may also use {user}, {users}, {item}, {items}, {metric}, {k}, {primary} and {title}."""
         known = {"metric": self.view.name, "k": self.view.k, "primary": self.view.primary_name, "title": self.title}
         return text.fill(template, **(self.params.words.model_dump() | known | values))
 

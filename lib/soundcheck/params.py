@@ -81,6 +81,12 @@ class Params(Section):
 
     root: Path  # the report's folder; set by whoever loads the file
 
+    @model_validator(mode="after")
+    def _reproduces_a_model(self) -> Self:
+        if self.reproduces and self.reproduces.model not in self.search.models:
+            raise ValueError("`reproduces.model` must be one of `search.models`")
+        return self
+
     @property
     def records(self) -> Path:
         return self.root / "records" / self.name
@@ -143,7 +149,7 @@ def explain(error: pydantic.ValidationError) -> str:
             problems.append(f"`{name}` is missing")
         else:
             given = "" if isinstance(problem["input"], dict) else f" is {problem['input']!r}"
-            problems.append(f"`{name}`{given}: {problem['msg'].removeprefix('Value error, ')}")
+            problems.append(f"`{name}`{given}: " * bool(name) + problem["msg"].removeprefix("Value error, "))
     return "; ".join(problems) + "."
 
 

@@ -9,8 +9,8 @@ from torch.nn import functional
 class Autoencoder:
     """items → [hidden →] latent → [hidden →] items, with tanh on the hidden layers.
 
-    The two item-sized layers are nearly all of the work, so their gradients are written out by hand into arrays
-    that are reused. Autograd does the small layers between them.
+    The two item-sized layers are nearly all of the work, so their gradients are written out by hand.
+    Autograd does the small layers between them.
     """
 
     def __init__(self, items: int, hidden: int, latent: int, rate: float, seed: int, device: str, precision: str):
@@ -44,7 +44,7 @@ class Autoencoder:
         rows, items, sizes = self._pairs(histories)
         kept = torch.rand(len(rows), generator=self.rng, device=self.device) >= dropout
         weights = sizes[rows[kept]].rsqrt() / (1 - dropout)
-        summed = self._embed(rows[kept], items[kept], weights, len(sizes)).requires_grad_()
+        summed = _sums(self.encoder, rows[kept], items[kept], weights, len(sizes)).requires_grad_()
         with torch.autocast(self.device, self.dtype, enabled=self.dtype != torch.float32):
             mean, log_variance = self._encode(summed)
             noise = torch.randn(mean.shape, generator=self.rng, device=self.device)
@@ -54,28 +54,28 @@ class Autoencoder:
         for tensor in self.small:
             tensor.grad = None
         torch.autograd.backward([code, beta * kl], [self._output_gradients(code.detach(), rows, items, sizes), None])
-        self.encoder.grad.zero_().index_add_(0, items[kept], summed.grad[rows[kept]].mul_(weights[:, None]))
+        # The encoder's gradient is the same kind of sum, taken per item over users.
+        by_item = items[kept].argsort(stable=True)
+        self.encoder.grad = _sums(
+            summed.grad, items[kept][by_item], rows[kept][by_item], weights[by_item], len(self.encoder)
+        )
 
     @torch.no_grad()
     def logits(self, histories: csr_matrix) -> np.ndarray:
         rows, items, sizes = self._pairs(histories)
-        mean, _ = self._encode(self._embed(rows, items, sizes[rows].rsqrt(), len(sizes)))
-        return functional.linear(self._decode(mean), self.decoder, self.decoder_bias).cpu().numpy()
+        mean, _ = self._encode(_sums(self.encoder, rows, items, sizes[rows].rsqrt(), len(sizes)))
+        return _product(self._decode(mean), self.decoder.T).add_(self.decoder_bias).cpu().numpy()
 
     def _output_gradients(
         self, code: torch.Tensor, rows: torch.Tensor, items: torch.Tensor, sizes: torch.Tensor
     ) -> torch.Tensor:
         """Set the last layer's gradients and return the code's. By the logits, a user's is size · softmax − history."""
-        error = functional.linear(code, self.cast_decoder, self.decoder_bias.to(self.dtype)).softmax(dim=1)
+        error = _product(code, self.cast_decoder.T).add_(self.decoder_bias.to(self.dtype)).softmax(dim=1)
         error[rows, items] -= (1 / sizes[rows]).to(self.dtype)
         share = (sizes / len(sizes)).to(self.dtype)[:, None]
-        self.decoder.grad.copy_(error.T @ (code * share))
-        self.decoder_bias.grad.copy_((share.T @ error)[0])
-        return (error @ self.cast_decoder) * share
-
-    def _embed(self, rows: torch.Tensor, items: torch.Tensor, weights: torch.Tensor, users: int) -> torch.Tensor:
-        offsets = torch.searchsorted(rows, torch.arange(users, device=self.device))
-        return functional.embedding_bag(items, self.encoder, offsets, mode="sum", per_sample_weights=weights)
+        self.decoder.grad.copy_(_product(error.T, code * share))
+        self.decoder_bias.grad.copy_(_product(share.T, error)[0])
+        return _product(error, self.cast_decoder) * share
 
     def _encode(self, summed: torch.Tensor) -> tuple[torch.Tensor, ...]:
         out = summed + self.encoder_bias
@@ -97,3 +97,16 @@ class Autoencoder:
 
     def _zeros(self, *shape: int) -> torch.Tensor:
         return torch.zeros(shape, device=self.device)
+
+
+def _sums(table: torch.Tensor, bag: torch.Tensor, row: torch.Tensor, weight: torch.Tensor, bags: int) -> torch.Tensor:
+    """For each bag, the weighted sum of its rows of `table`. `bag` must be sorted."""
+    offsets = torch.searchsorted(bag, torch.arange(bags, device=bag.device))
+    return functional.embedding_bag(row, table, offsets, mode="sum", per_sample_weights=weight)
+
+
+def _product(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
+    """In float32 on a CPU, this goes to NumPy, whose BLAS is up to three times as fast as torch's on AMD processors."""
+    if left.is_cpu and left.dtype == torch.float32:
+        return torch.from_numpy(left.numpy() @ right.numpy())
+    return left @ right

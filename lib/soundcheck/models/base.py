@@ -23,7 +23,6 @@ class Model:
     random: ClassVar[bool] = False  # if so it has a `seed`, and its finalist is refitted under several
     all_cores: ClassVar[bool] = False  # otherwise a trial takes one thread, and trials run side by side
     libraries: ClassVar[tuple[str, ...]] = ()  # beside NumPy, SciPy and numba; the log records their versions
-    block: ClassVar[int] = 256  # users per call of `score`
     # Settings that `adjust` can raise on a fitted model, with the very result of a fresh fit.
     adjustable: ClassVar[tuple[str, ...]] = ()
 

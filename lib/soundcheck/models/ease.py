@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 class EASE(Model):
     label = "EASE"
     all_cores = True
-    block = 2048  # each block reads most of the weights from memory, so fewer blocks are faster
     adjustable = ("relaxation", "popularity")
 
     regularization: Positive = 500.0

@@ -1,43 +1,39 @@
 """The models' compiled loops. Those that score avoid fast-math, so that their sums repeat to the bit."""
 
+import functools
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
 import numba
 import numpy as np
 from scipy.sparse import csr_matrix
 
 Array = np.ndarray
-TILE = 512
+STRIPES = 4
 
 
 @numba.njit(cache=True, nogil=True)
 def sum_rows(start: Array, index: Array, value: Array, matrix: Array, scale: Array) -> Array:
     """(CSR rows · matrix) · diag(scale), each sum taken in the order of `index`.
 
-    A batch goes one tile of columns at a time, so that the popular rows' part of the tile stays in cache.
+    It is bound by memory. Whole rows, which the processor prefetches, measured faster than tiles of columns.
     """
-    count, width = len(start) - 1, matrix.shape[1]
-    out = np.empty((count, width), dtype=np.float32)
-    tile = TILE if count > 1 else width
-    buffer = np.empty(tile, dtype=np.float32)
-    for left in range(0, width, tile):
-        right = min(left + tile, width)
-        total, factor = buffer[: right - left], scale[left:right]
-        for row in range(count):
-            total[:] = 0
-            at, end = start[row], start[row + 1]
-            while at + 4 <= end:  # four rows a pass keep four reads from memory in flight
-                a, b = matrix[index[at], left:right], matrix[index[at + 1], left:right]
-                c, d = matrix[index[at + 2], left:right], matrix[index[at + 3], left:right]
-                wa, wb, wc, wd = value[at], value[at + 1], value[at + 2], value[at + 3]
-                for j in range(len(total)):
-                    total[j] = total[j] + wa * a[j] + wb * b[j] + wc * c[j] + wd * d[j]
-                at += 4
-            for rest in range(at, end):
-                a, wa = matrix[index[rest], left:right], value[rest]
-                for j in range(len(total)):
-                    total[j] += wa * a[j]
-            target = out[row, left:right]
+    out = np.empty((len(start) - 1, matrix.shape[1]), dtype=np.float32)
+    for row in range(len(out)):
+        total, at, end = out[row], start[row], start[row + 1]
+        total[:] = 0
+        while at + 4 <= end:  # four rows a pass keep four reads in flight
+            a, b, c, d = matrix[index[at]], matrix[index[at + 1]], matrix[index[at + 2]], matrix[index[at + 3]]
+            wa, wb, wc, wd = value[at], value[at + 1], value[at + 2], value[at + 3]
             for j in range(len(total)):
-                target[j] = total[j] * factor[j]
+                total[j] = total[j] + wa * a[j] + wb * b[j] + wc * c[j] + wd * d[j]
+            at += 4
+        for rest in range(at, end):
+            a, wa = matrix[index[rest]], value[rest]
+            for j in range(len(total)):
+                total[j] += wa * a[j]
+        for j in range(len(total)):
+            total[j] *= scale[j]
     return out
 
 
@@ -62,16 +58,23 @@ def _scatter(start: Array, index: Array, value: Array, first: Array, column: Arr
 def lower_gram(start: Array, index: Array, by_start: Array, by_index: Array, weights: Array, ridge: Array) -> Array:
     """The lower triangle of Xᵀ diag(weights) X + diag(ridge), from a binary X by rows and by columns."""
     matrix = np.zeros((len(ridge), len(ridge)), dtype=np.float32)  # NumPy, unlike numba, asks for huge pages
-    _fill_gram(start, index, by_start, by_index, weights.astype(np.float64), ridge.astype(np.float64), matrix)
+    _striped(_fill_gram, start, index, by_start, by_index, weights.astype(np.float64), ridge.astype(np.float64), matrix)
     return matrix
 
 
 @numba.njit(cache=True, nogil=True)
 def _fill_gram(
-    start: Array, index: Array, by_start: Array, by_index: Array, weights: Array, ridge: Array, matrix: Array
+    start: Array,
+    index: Array,
+    by_start: Array,
+    by_index: Array,
+    weights: Array,
+    ridge: Array,
+    matrix: Array,
+    stripe: int,
 ) -> None:
     total = np.zeros(len(matrix))
-    for i in range(len(matrix)):
+    for i in range(stripe, len(matrix), STRIPES):
         total[i] = ridge[i]
         for row in by_index[by_start[i] : by_start[i + 1]]:
             for j in index[start[row] : start[row + 1]]:
@@ -82,10 +85,20 @@ def _fill_gram(
             matrix[i, j], total[j] = total[j], 0
 
 
-@numba.njit(cache=True, nogil=True)
 def mirror_lower(matrix: Array) -> None:
+    _striped(_mirror, matrix)
+
+
+def _striped(kernel: Callable[..., None], *arguments: Array) -> None:
+    """Run a kernel on interleaved stripes of rows, side by side."""
+    with ThreadPoolExecutor(STRIPES) as pool:
+        list(pool.map(functools.partial(kernel, *arguments), range(STRIPES)))
+
+
+@numba.njit(cache=True, nogil=True)
+def _mirror(matrix: Array, stripe: int) -> None:
     size = len(matrix)
-    for top in range(0, size, 64):
+    for top in range(64 * stripe, size, 64 * STRIPES):
         for left in range(top, size, 64):
             for i in range(top, min(top + 64, size)):
                 for j in range(max(left, i + 1), min(left + 64, size)):

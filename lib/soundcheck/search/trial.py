@@ -117,7 +117,7 @@ def jobs(fits: list[Fit], k: int, **options: Any) -> list[Job]:
 
 def rank(model: Model, data: Data, threads: int, top: int = 0) -> tuple[np.ndarray, np.ndarray]:
     with threadpool_limits(1, "blas"):  # the harness runs whole blocks side by side instead
-        return eval_core.rank(model.score, data.seen, data.held_out, threads=threads, block=model.block, top=top)
+        return eval_core.rank(model.score, data.seen, data.held_out, threads=threads, top=top)
 
 
 @contextmanager

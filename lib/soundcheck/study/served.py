@@ -14,7 +14,8 @@ from soundcheck.history import History
 from soundcheck.log import Log
 from soundcheck.models.base import reweighted
 from soundcheck.params import Params
-from soundcheck.parts import Parts, folder as split_folder
+from soundcheck.parts import Parts
+from soundcheck.parts import folder as split_folder
 from soundcheck.serve.recommender import INDEX, Recommender
 from soundcheck.study import splitter
 

@@ -133,7 +133,10 @@ def seeds(frame: pd.DataFrame, view: View) -> Markup:
 
 def optimism(frame: pd.DataFrame, view: View) -> Markup:
     worst = frame.loc[frame.flattery.idxmax()]
-    template = "The best trial on one half of the {} scores up to **{:.4f}** less in {} on the other half ({}), and {:.4f} less on average over the models."
+    template = (
+        "The best trial on one half of the {} scores up to **{:.4f}** less in {} on the other half ({}), "
+        "and {:.4f} less on average over the models."
+    )
     return fill(template, view.words.users, worst.flattery, view.name, worst.model, frame.flattery.mean())
 
 

@@ -143,7 +143,10 @@ def calibration(records: Records) -> Markup:
 
 def replication(records: Records) -> Markup:
     earlier = sorted({name for entry in records.history.entries for name in entry.get("siblings", [])})
-    template = "**This is a replication.** A holdout of the same data had already been opened by {}, so it is not wholly unseen."
+    template = (
+        "**This is a replication.** A holdout of the same data had already been opened by {}, so it is "
+        "not wholly unseen."
+    )
     return fill(template, earlier) if earlier else Markup("")
 
 

@@ -5,7 +5,7 @@
   function config() {
     const read = (selector, property) => getComputedStyle(document.querySelector(selector))[property];
     const [ink, soft, line] = [read("body", "color"), read("summary", "color"), read("footer", "borderTopColor")];
-    return vega.mergeConfig(chartTheme, {
+    const colours = {
       title: { color: ink, subtitleColor: soft },
       axis: { labelColor: soft, titleColor: soft, gridColor: line, domainColor: line, tickColor: line },
       axisDiscrete: { labelColor: ink },
@@ -13,7 +13,9 @@
       text: { color: ink },
       rule: { color: ink },
       tick: { color: ink },
-    });
+    };
+    for (const part in colours) colours[part] = { ...chartTheme[part], ...colours[part] };
+    return { ...chartTheme, ...colours };
   }
 
   async function draw(chart) {

@@ -1,0 +1,69 @@
+import os
+import shutil
+
+import pytest
+from kit import ROOT, cli, copied, make_study
+
+from soundcheck import Study
+
+
+@pytest.fixture(scope="session")
+def searched_once(tmp_path_factory):
+    title = "{{< meta title >}} </script><b>x *y* @z $a$"
+    words = {"user": "listener", "users": "listeners", "item": "artist", "items": "artists"}
+    params = make_study(tmp_path_factory.mktemp("searched"), title=title, words=words)
+    Study(params).run()
+    return params
+
+
+@pytest.fixture(scope="session")
+def closed_once(searched_once, tmp_path_factory):
+    params = copied(searched_once, tmp_path_factory.mktemp("closed") / "report")
+    Study(params).promote(best=True, reason="<b>Leaders</b> {{< meta title >}} [@nobody]")
+    Study(params).unseal()
+    return params
+
+
+@pytest.fixture(scope="session")
+def built_once(closed_once, tmp_path_factory):
+    params = copied(closed_once, tmp_path_factory.mktemp("built") / "report")
+    cli("render", params.parents[1])
+    return params
+
+
+@pytest.fixture
+def searched(searched_once, tmp_path):
+    return copied(searched_once, tmp_path / "report")
+
+
+@pytest.fixture
+def closed(closed_once, tmp_path):
+    return copied(closed_once, tmp_path / "report")
+
+
+@pytest.fixture
+def built(built_once, tmp_path):
+    return copied(built_once, tmp_path / "report")
+
+
+@pytest.fixture(scope="session")
+def published(tmp_path_factory):
+    """The site that `./run` builds in a clean clone with no data: the committed studies and a fresh demo."""
+    root = tmp_path_factory.mktemp("published")
+    shutil.copytree(ROOT / "params", root / "params")
+    shutil.copytree(ROOT / "records", root / "records", ignore=shutil.ignore_patterns("demo"))
+    cli("demo", cwd=root, env=os.environ | {"SOUNDCHECK_DATA": str(root / "no-data")})
+    return root
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    program = os.environ.get("CHROMIUM") or next(
+        filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None
+    )
+    if not program:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium on PATH, or its path in CHROMIUM")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])

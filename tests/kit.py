@@ -1,0 +1,116 @@
+"""Small studies to test with, and ways to drive them as a user would."""
+
+import csv
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import yaml
+from scipy import sparse
+
+from soundcheck import files
+from soundcheck.data.generated import generate
+
+ROOT = Path(__file__).parents[1]
+AWKWARD = [
+    "N*E*R*D",
+    "Curren$y",
+    "Din [A] Tod",
+    "Saori@destiny",
+    "a|b",
+    "{{< meta title >}}",
+    "</script><b>x",
+    "=1+1",
+    "constructor",
+    "Björk",
+    "MØ",
+    "Low",
+    "LOW",
+]
+RARE = "Only Two Listeners"
+MODELS = {
+    "popularity": {},
+    "als": {"factors": [4, 8], "regularization": 10, "iterations": 5},
+    "bpr": {"factors": 8, "learning_rate": 0.05, "epochs": [10, 30]},
+    "ease": {"regularization": 30, "popularity": [0, 0.2]},
+}
+QUICK = {"popularity": {}, "ease": MODELS["ease"]}
+
+
+def plays(users=150):
+    """Rows of (user, artist, plays). The awkward names go to the most played artists."""
+    events = generate(users=users, items=80, pairs=15 * users, tastes=3, seed=1)
+    names = list(events.item_names)
+    for item, name in zip(np.argsort(-np.bincount(events.item), kind="stable"), AWKWARD, strict=False):
+        names[item] = name
+    rows = [
+        (events.user_ids[u], names[i], int(n)) for u, i, n in zip(events.user, events.item, events.count, strict=True)
+    ]
+    return [*rows, (events.user_ids[0], RARE, 5), (events.user_ids[1], RARE, 5)]
+
+
+def write_rows(path, rows, header=("user", "artist", "plays")):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([header, *rows])
+
+
+def make_study(root, models=MODELS, rows=None, name="study", **sections):
+    (root / "params").mkdir(parents=True, exist_ok=True)
+    write_rows(root / "plays.csv", plays() if rows is None else rows)
+    content = {"name": name, "data": {"files": "plays.csv"}, "search": {"trials": 2, "models": models}, **sections}
+    path = root / "params" / f"{name}.yml"
+    path.write_text(yaml.safe_dump(content, sort_keys=False), encoding="utf-8")
+    return path
+
+
+def edit(path, key, value):
+    content = section = yaml.safe_load(path.read_text(encoding="utf-8"))
+    *parents, last = key.split(".")
+    for parent in parents:
+        section = section.setdefault(parent, {})
+    section[last] = value
+    path.write_text(yaml.safe_dump(content, sort_keys=False), encoding="utf-8")
+
+
+def copied(params, folder):
+    shutil.copytree(params.parents[1], folder)
+    return folder / "params" / params.name
+
+
+def command(*arguments):
+    return [sys.executable, "-P", "-m", "soundcheck", *map(str, arguments)]
+
+
+def cli(*arguments, ok=True, **options):
+    done = subprocess.run(command(*arguments), capture_output=True, text=True, stdin=subprocess.DEVNULL, **options)
+    assert (done.returncode == 0) == ok, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def papermill(chapter, root, *arguments):
+    """The exit status, and all that the executed notebook shows or that the command said."""
+    out = root / "out.ipynb"
+    (notebook,) = ROOT.glob(f"chapters/*{chapter}*.ipynb")
+    done = subprocess.run(
+        [sys.executable, "-m", "papermill", notebook, out, *arguments], cwd=root, capture_output=True, text=True
+    )
+    outputs = [output for cell in json.loads(out.read_bytes())["cells"] for output in cell.get("outputs", [])]
+    return done.returncode, json.dumps(outputs) if done.returncode == 0 else done.stderr
+
+
+def results(study):
+    """Every stored result by its hash, free of times and of the order in which things finished."""
+    return {entry["file"]: entry["sha256"] for entry in study.history.entries if "file" in entry}
+
+
+def snapshot(folder):
+    return {path.relative_to(folder): files.sha256(path) for path in folder.rglob("*") if path.is_file()}
+
+
+def random_matrix(users, items, density, seed=0):
+    rng = np.random.default_rng(seed)
+    return sparse.csr_matrix(((rng.random((users, items)) < density) * rng.integers(1, 9, (users, items))).astype("f"))

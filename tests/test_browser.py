@@ -1,0 +1,192 @@
+"""The built site in Chromium."""
+
+import functools
+import re
+import threading
+from contextlib import contextmanager
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from kit import AWKWARD
+from playwright.sync_api import expect
+
+from soundcheck import Study
+from soundcheck.serve import browser
+
+DRAWN = "[...document.querySelectorAll('.chart')].every(chart => chart.getAttribute('role') == 'group')"
+MARKS = "[...document.querySelectorAll('.chart')].map(c => c.querySelectorAll('.role-mark > *').length)"
+
+
+@contextmanager
+def tab(chromium, base, width=1280, **options):
+    """A page that fails on any complaint in the console and any request outside `base`."""
+    context = chromium.new_context(viewport={"width": width, "height": 800}, **options)
+    page, problems = context.new_page(), []
+    page.on(
+        "console", lambda message: message.type in ("error", "warning") and problems.append((page.url, message.text))
+    )
+    page.on("pageerror", lambda error: problems.append((page.url, error)))
+    page.on("request", lambda request: request.url.startswith((base, "data:")) or problems.append(request.url))
+    yield page
+    context.close()
+    assert not problems
+
+
+def visit(page, address):
+    page.goto(address)
+    page.wait_for_function(DRAWN)
+
+
+@pytest.fixture(scope="module")
+def server(published):
+    class Quiet(SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Quiet, directory=published)) as running:
+        threading.Thread(target=running.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{running.server_port}/_site/"
+        running.shutdown()
+
+
+def pages(root):
+    found = sorted(path.relative_to(root / "_site").as_posix() for path in (root / "_site").rglob("*.html"))
+    assert len(found) == 34
+    return found
+
+
+def test_every_page_from_a_file_on_a_wide_light_screen(chromium, published):
+    base = (published / "_site").as_uri() + "/"
+    with tab(chromium, base) as page:
+        loaded = []
+        page.on("request", lambda request: loaded.append(Path(unquote(urlsplit(request.url).path))))
+        for name in pages(published):
+            loaded.clear()
+            visit(page, base + name)
+            assert all(page.evaluate(MARKS)), name
+            assert not re.search(r"\b(nan|NaN|undefined|null)\b|&#\d+;|\*\*", page.inner_text("main")), name
+            assert sum(path.stat().st_size for path in loaded if "-recommender" not in path.name) < 1_500_000, name
+            for link in page.evaluate("[...document.links].map(link => link.href)"):
+                if not link.startswith("https://doi.org/"):
+                    target, anchor = Path(unquote(urlsplit(link).path)), urlsplit(link).fragment
+                    assert target.is_file() and (
+                        not anchor or f'id="{anchor}"' in target.read_text(encoding="utf-8")
+                    ), link
+            accessible(page, name)
+
+
+def test_every_page_from_a_sub_path_on_a_narrow_dark_screen(chromium, published, server):
+    with tab(chromium, server, width=390, color_scheme="dark") as page:
+        for name in pages(published):
+            visit(page, server + name)
+            assert all(page.evaluate(MARKS)), name
+            assert page.evaluate("document.documentElement.scrollWidth") <= 390, name
+            accessible(page, name)
+
+
+def accessible(page, name):
+    found = Axe().run(page).response["violations"]
+    assert not [(one["id"], one["nodes"][0]["html"]) for one in found if one["impact"] in ("serious", "critical")], name
+
+
+def test_figures_are_visible_without_javascript(chromium, published):
+    base = (published / "_site").as_uri() + "/"
+    with tab(chromium, base, java_script_enabled=False) as page:
+        for name in pages(published):
+            page.goto(base + name)
+            widths = page.evaluate(
+                "[...document.querySelectorAll('figure')].map(f => f.querySelector('img').naturalWidth)"
+            )
+            assert all(width > 300 for width in widths) and (widths or "audit" in name), name
+
+
+def test_the_controls_change_the_figures(chromium, published, server):
+    records = Study(published / "params" / "lastfm-2k.yml").records
+    with tab(chromium, server) as page:
+        visit(page, server + "index.html")
+        expect(page.locator(".chart svg")).to_contain_text("NDCG@10 (primary)")
+        page.select_option("select[name=metric]", "recall"), page.select_option("select[name=k]", "20")
+        page.click("#theme")  # the redrawn chart keeps the reader's choice
+        expect(page.locator("html")).to_have_attribute("data-theme", "dark")
+        expect(page.locator(".chart svg")).to_contain_text("NDCG@10 decides")
+        expect(page.locator(".chart svg")).to_contain_text(
+            f"{records.finalist_scores('holdout', 20)['recall']['ease'].mean():.4f}"
+        )
+
+        visit(page, server + "06-search.html")
+        assert page.locator("figure[id^=figure]").evaluate_all("all => all.map(f => f.id)") == [
+            "figure-2",
+            "figure-3",
+            "figure-4",
+        ]
+        page.select_option("#figure-2 select[name=only]", "BM25")
+        dots = page.locator("#figure-2 .mark-symbol.role-mark > path")
+        expect(dots).to_have_count(sum(trial["model"] == "bm25" for trial in records.history.planned.values()))
+        dots.last.hover()
+        expect(page.locator("#vg-tooltip-element")).to_contain_text("neighbours")
+
+        visit(page, server + "07-significance.html")
+        page.select_option("select[name=a]", "Popularity"), page.select_option("select[name=b]", "EASE")
+        scores = records.primary_scores("holdout")
+        gap = f"difference: −{scores['ease'].mean() - scores['popularity'].mean():.4f}"
+        expect(page.locator(f"#chart-2 .mark-symbol > path[aria-label*='{gap}']")).to_have_count(1)
+
+        visit(page, server + "02-harness.html")
+        page.check("input[name=hit2]")
+        expect(page.locator(".chart svg")).to_contain_text("3 / 5 = 0.600")
+
+        page.fill("#search", "hypergeometric")
+        page.locator("#found a").first.click()
+        expect(page).to_have_url(re.compile("_site/04-ranking.html#"))
+
+
+@pytest.mark.parametrize("study", ["demo", "awkward names"])
+def test_the_browser_recommends_what_python_does(chromium, published, built_once, study):
+    params = published / "params" / "demo.yml" if study == "demo" else built_once
+    site = params.parents[1] / "_site"
+    python = browser.export(Study(params).recommender())[0].recommender()
+    with tab(chromium, site.as_uri(), width=390) as page:
+        visit(page, (site / ("studies/demo" if study == "demo" else "") / "10-serving.html").as_uri())
+        widget = page.locator("#recommender")
+        widget.scroll_into_view_if_needed()
+        expect(widget.locator(".picks button")).to_have_count(3)
+
+        def agree(picks):
+            for k, diversity in (10, 0), (10, 0.3), (25, 0.65), (50, 1):
+                widget.get_by_label("Length").fill(str(k)), widget.get_by_label("Diversity").fill(str(diversity))
+                ids = [str(python.item_names.index(name)) for name in picks]
+                items = python.recommend(ids=ids, k=k, diversity=diversity, explain=True).items
+                assert widget.locator("ol b").all_text_contents() == [item.name for item in items]
+                reasons = [f"because you listen to {', '.join(item.because)}" if item.because else "" for item in items]
+                assert widget.locator("ol small").all_text_contents() == reasons
+
+        agree([text.removesuffix(" ×") for text in widget.locator(".picks button").all_text_contents()])
+        for _ in range(3):  # by keyboard alone
+            widget.get_by_role("combobox").focus(), page.keyboard.press("Tab"), page.keyboard.press("Enter")
+        expect(widget.get_by_role("status")).to_contain_text("most popular")
+        agree([])
+        picks = python.item_names[:4] if study == "demo" else AWKWARD[:11]
+        for name in picks:
+            widget.get_by_role("combobox").fill(name.upper().replace("Ö", "o").replace("Ø", "o"))
+            page.keyboard.press("Enter")
+        assert widget.locator(".picks button").all_text_contents() == [f"{name} ×" for name in picks]
+        agree(picks)
+        accessible(page, study)
+
+
+def test_an_authors_text_stays_text_on_every_page(chromium, built_once):
+    site, study = built_once.parents[1] / "_site", Study(built_once)
+    with tab(chromium, site.as_uri()) as page:
+        for path in site.glob("*.html"):
+            visit(page, path.as_uri())
+            assert all(page.evaluate(MARKS)), path.name
+            assert page.title().endswith(study.params.title) and page.inner_text(".banner").startswith(
+                study.params.title
+            )
+            if path.stem in ("08-holdout", "11-audit"):
+                assert study.history.promotion["reason"] in page.inner_text("main")
+        visit(page, (site / "10-serving.html").as_uri())
+        assert any(name in page.text_content("#chart-2 svg") for name in AWKWARD[:9])

@@ -1,0 +1,141 @@
+import numpy as np
+import pytest
+from kit import random_matrix
+from scipy import sparse
+
+import eval_core
+from soundcheck.models import ALS, BM25, EASE, MODELS, MultVAE
+from soundcheck.search.trial import Fit
+
+SMALL = {
+    "popularity": {},
+    "als": {"factors": 4, "regularization": 1.0},
+    "bpr": {"factors": 8, "learning_rate": 0.05, "epochs": 60},
+    "bm25": {"neighbours": 15},
+    "multvae": {"hidden": 16, "latent": 8, "learning_rate": 0.01, "batch": 40, "epochs": 30},
+    "ease": {"regularization": 10.0},
+}
+VARIANTS = [
+    *SMALL.items(),
+    *(("multvae", SMALL["multvae"] | {"hidden": 0, "precision": p}) for p in ("float32", "bfloat16")),
+]
+
+
+def fitted(name, settings, train, seed=0):
+    model = Fit("", name, settings, seed).build()
+    model.fit(train)
+    return model
+
+
+def planted(by_popularity):
+    """Four tastes of ten items each; or for popularity, one taste that everyone has. Item 40 has nobody."""
+    rng = np.random.default_rng(0)
+    train, test = np.zeros((2, 160, 41), dtype=np.float32)
+    for user in range(160):
+        liked = rng.permutation(10) + 10 * (3 if by_popularity else user % 4)
+        train[user, liked[:6]], test[user, liked[6:8]] = rng.integers(1, 20, 6), 1
+    return sparse.csr_matrix(train), sparse.csr_matrix(test)
+
+
+@pytest.mark.parametrize(("name", "settings"), VARIANTS)
+def test_the_contract(name, settings):
+    train, test = planted(name == "popularity")
+    before, users = train.copy(), np.arange(160)
+    scores = fitted(name, settings, train).score(users)
+    assert scores.shape == train.shape and scores.dtype == np.float32 and np.isfinite(scores).all()
+    assert (train != before).nnz == 0
+
+    again = fitted(name, settings, train)
+    assert (again.score(users) == scores).all()
+    assert again.score(np.array([7, 3])) == pytest.approx(scores[[7, 3]], abs=1e-4)
+    assert (fitted(name, settings, train, seed=1).score(users) != scores).any() == MODELS[name].random
+
+    ranks, _ = eval_core.rank(again.score, train, test)
+    assert np.mean(ranks <= 4) > 0.95  # four items of the taste are left; chance would give 0.11
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [("bpr", {"epochs": 70}), ("multvae", {"epochs": 33}), ("ease", {"relaxation": 0.5, "popularity": 0.3})],
+)
+def test_adjusting_gives_the_very_result_of_a_fresh_fit(name, change):
+    train, users = planted(False)[0], np.arange(160)
+    model = fitted(name, SMALL[name], train)
+    model.score(users)
+    vars(model).update(change)
+    model.adjust()
+    assert set(change) == set(model.adjustable)
+    assert (model.score(users) == fitted(name, SMALL[name] | change, train).score(users)).all()
+
+
+@pytest.mark.parametrize("shape", [(90, 40), (40, 90)], ids=["items side", "users side"])
+@pytest.mark.parametrize("settings", [(5, 0, 0, 0, 0), (3, 0.4, 0.3, 0.2, 0.5), (200, 0, 0.6, 0.5, 0)])
+def test_ease_matches_a_float64_solve(shape, settings):
+    train = random_matrix(*shape, 0.15)
+    penalty, dropout, relaxation, alpha, beta = settings
+    x = (train.toarray() > 0).astype(float)
+    n, d = x.sum(axis=0), x.sum(axis=1).clip(1)
+    ridge = penalty + n * dropout / (1 - dropout)
+    p = np.linalg.inv(x.T @ np.diag(d**-beta) @ x + np.diag(ridge))
+    b = -p * np.maximum(ridge, (1 - relaxation) / np.diag(p)) * np.outer(n.clip(1), 1 / n.clip(1)) ** alpha
+    np.fill_diagonal(b, 0)
+
+    model = EASE(*settings)
+    model.fit(train)
+    assert model.weights.core.shape == (40, 40)
+    assert model.score(np.arange(shape[0]))[x == 0] == pytest.approx((x @ b)[x == 0], abs=2e-5)
+    assert model.weights.between(np.arange(shape[1]), np.arange(shape[1])) == pytest.approx(b, abs=2e-5)
+
+
+@pytest.mark.parametrize("hidden", [0, 6])
+def test_the_hand_written_gradients_are_autograds(hidden):
+    import torch
+
+    from soundcheck.models.autoencoder import Autoencoder
+
+    train = random_matrix(12, 15, 0.4)
+    net = Autoencoder(15, hidden, 4, 0.01, seed=0, device="cpu", precision="float32")
+    draws = torch.Generator().set_state(net.rng.get_state())
+    net.gradients(train, dropout=0.3, beta=0.7)
+
+    ours = [net.encoder, net.decoder, net.decoder_bias, *net.small]
+    encoder, decoder, out_bias, in_bias, *middle = copies = [t.detach().clone().requires_grad_() for t in ours]
+    x = torch.from_numpy(train.toarray() > 0).float()
+    kept = torch.zeros_like(x).masked_scatter(x > 0, (torch.rand(train.nnz, generator=draws) >= 0.3) / 0.7)
+    h = (torch.nn.functional.normalize(x) * kept) @ encoder + in_bias
+    mean, log_variance = (h.tanh() @ middle[0].T + middle[1] if hidden else h).chunk(2, dim=1)
+    z = mean + torch.randn(mean.shape, generator=draws) * (0.5 * log_variance).exp()
+    logits = ((z @ middle[2].T + middle[3]).tanh() if hidden else z) @ decoder.T + out_bias
+    normal = torch.distributions.Normal
+    kl = torch.distributions.kl_divergence(normal(mean, (0.5 * log_variance).exp()), normal(0, 1)).sum(dim=1)
+    (0.7 * kl - (logits.log_softmax(dim=1) * x).sum(dim=1)).mean().backward()
+    for mine, theirs in zip(ours, copies, strict=True):
+        assert mine.grad.numpy() == pytest.approx(theirs.grad.numpy(), abs=1e-5)
+
+
+def test_bfloat16_training_still_scores_without_ties():
+    model = MultVAE(hidden=0, latent=8, epochs=2, precision="bfloat16")
+    model.fit(random_matrix(50, 2000, 0.02))
+    assert len(np.unique(model.score(np.array([0])))) > 1990
+
+
+def test_als_takes_our_confidences_as_they_are():
+    """Its item factors solve the weighted least squares of Hu et al. with confidence 1 + c · log(1 + plays)."""
+    train = random_matrix(60, 30, 0.2)
+    model = ALS(factors=3, regularization=2, confidence=3, iterations=30)
+    model.fit(train)
+    counts, users = train.toarray()[:, 0], model.user_factors
+    weighted = users.T * (1 + 3 * np.log1p(counts))
+    assert model.item_factors[0] == pytest.approx(
+        np.linalg.solve(weighted @ users + 2 * np.eye(3), weighted @ (counts > 0)), abs=1e-3
+    )
+
+
+def test_bm25_is_weighted_once():
+    from implicit.nearest_neighbours import bm25_weight
+
+    train = random_matrix(60, 30, 0.2)
+    weighted = bm25_weight(train.T.astype(float), 2, 0.5).T.toarray()
+    model = BM25(neighbours=30, k1=2, b=0.5)
+    model.fit(train)
+    assert model.score(np.arange(60)) == pytest.approx(train.toarray() @ weighted.T @ weighted, rel=1e-4)

@@ -1,0 +1,31 @@
+"""The committed studies. They also hold every later version to opening record format 1."""
+
+import pytest
+from kit import ROOT, cli
+
+from soundcheck import Study
+
+NAMES = ["lastfm-2k", "amazon-cds", "gowalla"]
+
+
+@pytest.mark.parametrize("name", [*NAMES, "demo"])
+def test_the_records_and_their_figures_pass_the_audit(published, name):
+    said = cli("audit", published / "params" / f"{name}.yml").stdout
+    assert "the stage is closed" in said and "skip" not in said
+    assert sum(path.stat().st_size for path in (published / "records" / name).rglob("*")) < 5_000_000
+
+
+def test_the_site_opens_on_last_fm_with_the_others_one_click_away(published):
+    front = (published / "_site" / "index.html").read_text(encoding="utf-8")
+    assert "Last.fm-2k, holdout" in front
+    assert all(f'href="{link}"' in front for link in ("studies/amazon-cds/index.html", "studies/demo/index.html"))
+    assert all(
+        "generated data" in page.read_text(encoding="utf-8") for page in published.glob("_site/studies/demo/*.html")
+    )
+
+
+def test_the_readme_gives_the_recorded_scores():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    for name in NAMES:
+        for scores in Study(ROOT / "params" / f"{name}.yml").records.primary_scores("holdout").values():
+            assert f"{scores.mean():.4f}" in readme
