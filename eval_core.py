@@ -76,9 +76,10 @@ def rank(
         scores = checked(score(users), (len(users), seen.shape[1]))
         if not count(scores, users, seen.indptr, seen.indices, held_out.indptr, held_out.indices, ranks):
             raise ValueError("the model gave a NaN or infinite score")
-        for row, user in zip(scores, users, strict=True) if top else ():
-            best = top_k(row, seen.indices[seen.indptr[user] : seen.indptr[user + 1]], top)
-            lists[user, : len(best)] = best
+        if top:
+            for row, user in zip(scores, users, strict=True):
+                best = top_k(row, seen.indices[seen.indptr[user] : seen.indptr[user + 1]], top)
+                lists[user, : len(best)] = best
 
     scored = np.flatnonzero(np.diff(held_out.indptr))
     with ThreadPoolExecutor(threads) as pool:

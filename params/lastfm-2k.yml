@@ -26,31 +26,31 @@ search:
   models:
     popularity: {}
     als:
-      factors: {low: 16, high: 512, log: true}
-      regularization: {low: 5, high: 150, log: true}
-      confidence: {low: 0.3, high: 4, log: true}
-    bpr:
       factors: {low: 32, high: 512, log: true}
-      learning_rate: {low: 0.01, high: 0.1, log: true}
-      regularization: {low: 0.002, high: 0.05, log: true}
+      regularization: {low: 10, high: 200, log: true}
+      confidence: {low: 0.5, high: 8, log: true}
+    bpr:
+      factors: {low: 64, high: 512, log: true}
+      learning_rate: {low: 0.015, high: 0.15, log: true}
+      regularization: {low: 0.001, high: 0.02, log: true}
       epochs: [100, 300, 900]
     bm25:
       neighbours: {low: 30, high: 2000, log: true}
-      k1: {low: 0.5, high: 100, log: true}
-      b: {low: 0.2, high: 1}
-      counts: {choose: [log, binary]}
+      k1: {low: 0.1, high: 10, log: true}
+      b: {low: 0, high: 1}
+      counts: {choose: [raw, log]}
     multvae:
       hidden: {choose: [0, 600]}
       beta: {low: 0.1, high: 1.5, log: true}
       dropout: {low: 0.3, high: 0.8}
       learning_rate: {low: 0.001, high: 0.006, log: true}
       batch: 250
-      epochs: [10, 20, 40]
+      epochs: [20, 40, 80]
     ease:
       regularization: {low: 5, high: 500, log: true}
       dropout: {low: 0, high: 0.8}
       relaxation: {low: 0, high: 0.7}
       popularity: {low: 0, high: 0.5}
-      activity: {low: 0, high: 0.6}
+      activity: {low: 0, high: 0.4}
   sweeps:
     als: {factors: [8, 16, 32, 64, 128, 256], regularization: [0.01, 10, 30, 60]}

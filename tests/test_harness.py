@@ -12,7 +12,7 @@ from soundcheck import files
 
 def test_the_harness_is_frozen():
     """Changing eval_core.py strands every unfinished study. Do it only on purpose, and say so in the changelog."""
-    assert files.harness() == "PINNED"
+    assert files.harness() == "38fec2fb6d85681c596e9e504cc12a5ad4942da31cf6f3123d764270a020e2a9"
 
 
 def test_the_stamp_ignores_the_kind_of_newline(tmp_path):

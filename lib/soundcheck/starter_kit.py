@@ -41,16 +41,16 @@ search:
     als:
       factors: {{low: 16, high: 256, log: true}}
       regularization: {{low: 1, high: 200, log: true}}
-      confidence: {{low: 0.3, high: 10, log: true}}
+      confidence: {{low: 0.5, high: 30, log: true}}
     bpr:
       factors: {{low: 32, high: 256, log: true}}
       learning_rate: {{low: 0.02, high: 0.1, log: true}}
-      regularization: {{low: 0.003, high: 0.05, log: true}}
+      regularization: {{low: 0.002, high: 0.03, log: true}}
       epochs: [50, 150]
     bm25:
       neighbours: {{low: 30, high: 1000, log: true}}
-      k1: {{low: 0.5, high: 100, log: true}}
-      b: {{low: 0.2, high: 1}}
+      k1: {{low: 0.1, high: 20, log: true}}
+      b: {{low: 0, high: 1}}
       counts: {{choose: [log, binary]}}
     multvae:
       hidden: {{choose: [0, 600]}}

@@ -133,7 +133,7 @@ def _plan(params: Params, found: Records, problems: Problems) -> str:
     if set(budgets.values()) - {history.plan["spec"]["search"]["trials"]}:
         problems.append(f"the budgets are unequal: {dict(budgets)}")
     problems += [f"{change} is not as it was registered" for change in guards.plan_changes(history, params)]
-    return f"all {len(history.planned)} planned trials are in the log, with equal budgets, as the parameter file gives them"
+    return f"all {len(history.planned)} planned trials are in the log, as the parameter file gives them"
 
 
 def _files(params: Params, found: Records, problems: Problems) -> str:

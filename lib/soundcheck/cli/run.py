@@ -1,10 +1,9 @@
 """Split, search, check seeds and build the site. It stops at the seal, and resumes if interrupted."""
 
 import argparse
-from contextlib import suppress
 
 from soundcheck.cli import render, status, terminal
-from soundcheck.errors import DataMissing, UserError
+from soundcheck.errors import UserError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,8 +28,7 @@ def run(args: argparse.Namespace) -> None:
     history = study.history
     if history.unsealed:
         print("The holdout has been unsealed, so no search runs.")
-        with suppress(DataMissing):  # the site then says that its recommender needs the data
-            splitter.split(study.params)
+        splitter.split(study.params)  # fetches the data, which the site's recommender needs
     print(status.describe(study.params, history))
     if not (args.no_site or args.plan_only):
         render.build(study.params.root)
