@@ -140,7 +140,8 @@ def _pair_keys(events: Events, user: np.ndarray, item: np.ndarray, key: str) -> 
 
 def _content_hash(events: Events) -> str:
     """The same for the same pairs, whatever their order, counts, file format or split."""
-    return hashlib.sha256(np.unique(_pair_keys(events, events.user, events.item, "data")).astype("<u8")).hexdigest()
+    keys = np.sort(_pair_keys(events, events.user, events.item, "data")).astype("<u8")
+    return hashlib.sha256(keys[np.r_[True, keys[1:] != keys[:-1]]].tobytes()).hexdigest()
 
 
 def _smallest(values: np.ndarray, group: np.ndarray, groups: int) -> np.ndarray:

@@ -45,7 +45,7 @@ def dense_vae(
 
     torch.set_num_threads(threads)
     torch.manual_seed(seed)
-    s = {
+    s: dict[str, Any] = {
         "hidden": 600,
         "latent": 200,
         "dropout": 0.5,

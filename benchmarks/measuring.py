@@ -39,7 +39,7 @@ class Case:
         return np.argsort(np.abs(self.train.getnnz(axis=1) - 40), kind="stable")[:500]
 
 
-def timed(work: Callable[[], T], repeats: int = 1) -> tuple[float, T]:
+def timed(work: Callable[..., T], repeats: int = 1) -> tuple[float, T]:
     """The best of some runs."""
     seconds = []
     for _ in range(repeats):
@@ -52,7 +52,7 @@ def timed(work: Callable[[], T], repeats: int = 1) -> tuple[float, T]:
 def latency(request: Callable[[int], Any], users: np.ndarray) -> Result:
     """The median of warm requests, each for another user; and a check that both sides list the same items."""
     lists = [request(user) for user in users]
-    seconds = np.median([timed(lambda user=user: request(user))[0] for user in users])  # type: ignore[misc]
+    seconds = np.median([timed(lambda user=user: request(user))[0] for user in users])
     return {"seconds": float(seconds), "accuracy": float(np.mean([int(items[0]) for items in lists]))}
 
 

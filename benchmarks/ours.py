@@ -64,7 +64,7 @@ def vae(case: Case, precision: str, epochs: int = 1, seeds: int = 1, batch: int 
         runs = []
         for seed in range(seeds):
             model = MultVAE(epochs=epochs, batch=batch, precision=precision, seed=seed)  # type: ignore[arg-type]
-            runs.append((timed(lambda model=model: model.fit(case.train))[0], ndcg(model, case)))  # type: ignore[misc]
+            runs.append((timed(lambda model=model: model.fit(case.train))[0], ndcg(model, case)))
     seconds, scores = zip(*runs, strict=True)
     return {"seconds": min(seconds), "accuracy": float(np.mean(scores)), "by_seed": scores}
 

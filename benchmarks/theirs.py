@@ -30,7 +30,7 @@ def irspack_trial(case: Case) -> Result:
 
     fitting, model = timed(lambda: irspack_ease(case))
     peak = peak_mb()  # of the fit alone: its fastest batch size would add gigabytes
-    ranking, score = min(timed(lambda batch=batch: irspack_ndcg(model, case, batch)) for batch in IRSPACK_BATCHES)  # type: ignore[misc]
+    ranking, score = min(timed(lambda batch=batch: irspack_ndcg(model, case, batch)) for batch in IRSPACK_BATCHES)
     return {"seconds": fitting + ranking, "accuracy": score, "fit": fitting, "rank": ranking, "peak_mb": peak}
 
 
@@ -54,7 +54,7 @@ def scipy_ndcg(weights: np.ndarray, case: Case, block: int = 32) -> np.ndarray:
 
 def scipy_rank(case: Case) -> Result:
     weights = np.ascontiguousarray(irspack_ease(case).W, dtype=np.float32)
-    seconds, score = min(timed(lambda block=block: scipy_ndcg(weights, case, block).mean(), 2) for block in BLOCKS)  # type: ignore[misc]
+    seconds, score = min(timed(lambda block=block: scipy_ndcg(weights, case, block).mean(), 2) for block in BLOCKS)
     return {"seconds": seconds, "accuracy": score}
 
 
@@ -105,10 +105,11 @@ def implicit_bpr(case: Case) -> Result:
 
 
 def dense_vae(case: Case, seeds: int = 1, **settings: Any) -> Result:
-    by_hand.dense_vae(case.binary[:600], case.threads, **settings | {"epochs": 1})
+    warming: dict[str, Any] = settings | {"epochs": 1}
+    by_hand.dense_vae(case.binary[:600], case.threads, **warming)
     runs = [
         timed(lambda seed=seed: by_hand.dense_vae(case.binary, case.threads, seed, **settings)) for seed in range(seeds)
-    ]  # type: ignore[misc]
+    ]
     scores = [by_hand.ndcg(by_hand.top_lists(score, case), case).mean() for _, score in runs]
     return {"seconds": min(seconds for seconds, _ in runs), "accuracy": np.mean(scores), "by_seed": scores}
 
@@ -126,7 +127,7 @@ def scipy_intervals(scores: np.ndarray, together: bool) -> float:
 def scipy_bootstrap(case: Case) -> Result:
     runs = [
         timed(lambda together=together: scipy_intervals(case.array("scores"), together)) for together in (True, False)
-    ]  # type: ignore[misc]
+    ]
     return dict(zip(("seconds", "accuracy"), min(runs), strict=True))
 
 
@@ -184,11 +185,11 @@ def study(case: Case) -> Result:
     best: dict[str, np.ndarray] = {}
     for trial in case.plan():
         name = trial["model"]
-        seconds, scores = timed(lambda trial=trial: run(trial["model"], trial["settings"]))  # type: ignore[misc]
+        seconds, scores = timed(lambda trial=trial: run(trial["model"], trial["settings"]))
         stages[name], best[name] = stages.get(name, 0) + seconds, max(best.get(name, scores), scores, key=np.mean)
     stages["comparisons"] = min(
         timed(lambda t=t: scipy_intervals(np.array(list(best.values())), t))[0] for t in (True, False)
-    )  # type: ignore[misc]
+    )
     means = {name: scores.mean() for name, scores in best.items()}
     return {
         "seconds": sum(stages.values()),

@@ -72,6 +72,7 @@ def test_init_suits_the_file(tmp_path):
     study = params.load(tmp_path / "report" / "params" / "study.yml")
     assert (study.split.by, study.words.items, study.title) == ("time", "artists", "my log: 1")
     assert len(plan.draw_up(study)["models"]) == 6
+    assert 'name = \\"study\\"' in (study.root / "chapters" / "01-findings.ipynb").read_text(encoding="utf-8")
 
 
 def test_the_wheel_builds_a_site_outside_the_checkout(tmp_path):

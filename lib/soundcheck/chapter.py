@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from soundcheck.serve.recommender import Recommender
 
 SETTINGS = [name for name in params.Params.model_fields if name != "root"]
+alt.renderers.enable("mimetype")  # so that an author's own charts need no network either
 
 
 class Chapter:
@@ -96,16 +97,8 @@ def table(columns: pd.DataFrame | dict[str, Any]) -> None:
 
 def open_study(namespace: dict[str, Any]) -> Chapter:
     """The study that a chapter's parameters describe, with any missing steps up to the seal computed first."""
-    alt.renderers.enable("mimetype")  # so that an author's own charts need no network either
-    given = {name: namespace[name] for name in [*SETTINGS, *_injected(namespace)] if namespace.get(name) is not None}
-    root = _root()
-    whole = "data" in given  # papermill -f gave a parameter file; otherwise `name` picks one
-    path = params.find(root, str(given.get("name")))
-    if not whole and not path:
-        raise UserError(f"`name` is {given.get('name')!r}, but {root / 'params'} has no parameter file of that name.")
-    stored = params.read_yaml(path) if path and not whole else {}
-    study = params.check(params.Params, stored | given | {"root": root}, "The chapter's parameters")
-
+    given = _given(namespace)
+    study = _resolved(given)
     history = History(Log(study.records).entries)
     if not history.reportable or given.keys() & {"data", "split", "primary", "search"}:
         _bring_up_to_date(study, history)
@@ -121,11 +114,30 @@ def open_study(namespace: dict[str, Any]) -> Chapter:
     return chapter
 
 
-def all_studies() -> list[Chapter]:
+def all_studies(namespace: dict[str, Any]) -> list[Chapter]:
     """The report's finished studies of real data, for a page that sets them side by side."""
     from soundcheck.report.contents import studies
 
-    return [Chapter(study.params) for study in studies(_root()) if not study.history.split["generated"]]
+    given, real = _given(namespace), [study for study in studies(_root()) if not study.history.split["generated"]]
+    if "data" in given:  # a whole parameter file: it is checked, and only its view matters here
+        _resolved(given)
+        given = {key: given[key] for key in given.keys() & {"k", "metric"}}
+    return [Chapter(_resolved(given | {"name": study.params.name})) for study in real]
+
+
+def _given(namespace: dict[str, Any]) -> dict[str, Any]:
+    return {name: namespace[name] for name in [*SETTINGS, *_injected(namespace)] if namespace.get(name) is not None}
+
+
+def _resolved(given: dict[str, Any]) -> params.Params:
+    """`papermill -f` gives a whole parameter file; otherwise `name` picks one, and the rest overrides it."""
+    root, stored = _root(), {}
+    if "data" not in given:
+        path = params.find(root, str(given.get("name")))
+        if not path:
+            raise UserError(f"`name` is {given.get('name')!r}, but {root / 'params'} has no file of that name.")
+        stored = params.read_yaml(path)
+    return params.check(params.Params, stored | given | {"root": root}, "The chapter's parameters")
 
 
 def _bring_up_to_date(study: params.Params, history: History) -> None:

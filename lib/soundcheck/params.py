@@ -35,8 +35,8 @@ class Words(Section):
 class SplitSettings(Section):
     by: Literal["random", "time"] = "random"
     seed: int = 0
-    search_test: float = Field(0.16, gt=0, lt=1)
-    holdout: float = Field(0.2, gt=0, lt=1)
+    search_test: float = Field(default=0.16, gt=0, lt=1)
+    holdout: float = Field(default=0.2, gt=0, lt=1)
 
     @model_validator(mode="after")
     def _leaves_train(self) -> Self:
@@ -52,8 +52,8 @@ class Primary(Section):
 
 class Search(Section):
     trials: int = Field(ge=1, le=1000)
-    seed: int = Field(0, ge=0, lt=2**30)
-    seeds: int = Field(5, ge=5, le=100)
+    seed: int = Field(default=0, ge=0, lt=2**30)
+    seeds: int = Field(default=5, ge=5, le=100)
     models: dict[Name, Space] = Field(min_length=1)
     sweeps: dict[Name, Space] = {}
 

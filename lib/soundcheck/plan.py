@@ -58,7 +58,7 @@ class _Model:
             raise UserError(f"`{self.where}.seed` cannot be set: a seed is not a setting to choose. See `search.seed`.")
         self.kind: Any = MODELS[name] if self.built_in else own.find(given["class"], params.root)
         self.description = (
-            {"label": self.kind.label, "random": self.kind.random}
+            {"label": MODELS[name].label, "random": MODELS[name].random}
             if self.built_in
             else {"label": name, "random": True, "class": given["class"]}
         )
@@ -68,10 +68,10 @@ class _Model:
             return {"search": [{}]}
         searched = space.configurations(self.space, self.where, self.search.trials, self.search.seed, self._whole)
         # Untuned means the class's own defaults, on the same hardware as the search.
-        hardware = {key: searched[0][key] for key in ("device", "precision") if key in self.space}
+        hardware: space.Settings = {key: searched[0][key] for key in ("device", "precision") if key in self.space}
         required = any(setting.default is inspect.Parameter.empty for setting in own.settings(self.kind).values())
         sweep = self.search.sweeps.get(self.name)
-        roles = {
+        roles: dict[str, list[space.Settings]] = {
             "search": searched,
             "untuned": [] if required else [hardware],
             "sweep": space.grid(sweep, f"search.sweeps.{self.name}") if sweep else [],

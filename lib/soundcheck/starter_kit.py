@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -67,10 +66,13 @@ search:
 """
 
 
-def furnish(root: Path) -> None:
-    """Give a folder the report's files that it lacks."""
+def furnish(root: Path, study: str) -> None:
+    """Give a folder the report's files that it lacks. Its chapters open `study` by default."""
     if not (root / "chapters").exists():
-        shutil.copytree(STARTER / "chapters", root / "chapters", ignore=shutil.ignore_patterns(".*"))
+        for path in (STARTER / "chapters").glob("[!.]*.*"):
+            content = path.read_bytes().replace(rb"name = \"demo\"", rf"name = \"{study}\"".encode())
+            files.write(root / ".chapters.partial" / path.name, content)
+        (root / ".chapters.partial").rename(root / "chapters")
     copy_missing(root, "_quarto.yml")
     if not (root / ".gitignore").exists():
         files.write(root / ".gitignore", IGNORED.encode())
@@ -120,7 +122,7 @@ def start(root: Path, given: "DataSettings") -> tuple[Path, "DataSettings", dict
         epochs=[15, 40] if users < 20_000 else [10, 20],
     )
     root.mkdir(parents=True, exist_ok=True)
-    furnish(root)
+    furnish(root, "study")
     files.write(target, text.encode())
     return target, settings, report
 

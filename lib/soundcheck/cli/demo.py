@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> None:
     if not study.params.data.generated:  # this command discards records and unseals without asking
         raise UserError("params/demo.yml names real data. Give that study another name, and use `soundcheck run`.")
     decision = starter_kit.copy_missing(root, "params/decisions/demo.yml")
-    starter_kit.furnish(root)
+    starter_kit.furnish(root, "demo")
     with files.locked(study.params.work.with_name("demo-command.lock")):
         if _outdated(study.params):
             print("The demo's parameters or the harness have changed, so it starts afresh.")

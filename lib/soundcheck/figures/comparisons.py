@@ -8,7 +8,9 @@ import pandas as pd
 from soundcheck import stats
 from soundcheck.figures.style import (
     ACCENT,
+    BROWN,
     GREY,
+    PALE,
     amount,
     choice,
     coloured,
@@ -22,8 +24,6 @@ from soundcheck.figures.style import (
 )
 from soundcheck.view import View
 from soundcheck.wording import METRIC_NAMES
-
-AGAINST = "#b0724a"
 
 
 def standing(frame: pd.DataFrame, view: View) -> alt.LayerChart:
@@ -40,7 +40,7 @@ def standing(frame: pd.DataFrame, view: View) -> alt.LayerChart:
 
 def forest(frame: pd.DataFrame, view: View) -> alt.LayerChart:
     metric, k = view.primary
-    colours = {"real": ACCENT, "not detected": AGAINST, "no claim": GREY}
+    colours = {"real": ACCENT, "not detected": BROWN, "no claim": GREY}
     base = alt.Chart().encode(
         y=rows(frame, "pair"),
         color=coloured("shown", colours).title(None),
@@ -85,7 +85,7 @@ def any_pair(frame: pd.DataFrame, view: View) -> alt.LayerChart:
 
 def outcomes(frame: pd.DataFrame, view: View) -> alt.LayerChart:
     models = list(dict.fromkeys([*frame["first"], *frame["second"]]))
-    colours = {"wins": ACCENT, "ties": "#b4bcc6", "loses": AGAINST}
+    colours = {"wins": ACCENT, "ties": PALE, "loses": BROWN}
     bars = (
         alt.Chart()
         .mark_bar(size=18)
@@ -128,7 +128,8 @@ def false_claims(frame: pd.DataFrame) -> alt.LayerChart:
         tooltip=tips("rule", "case", "false_claims:.1%"),
     )
     bars = base.mark_bar().encode(color=coloured("case", cases).legend(orient="top", title=None, columns=1))
-    numbers = base.mark_text(align="left", dx=6).encode(text=alt.Text("false_claims:Q", format=".1%"))
+    numbers = base.mark_text(align="left", dx=6).encode(x="end:Q", text=alt.Text("false_claims:Q", format=".1%"))
+    numbers = numbers.transform_calculate(end=f"max(datum.false_claims, {stats.ALPHA})")
     allowed = zero_line().mark_rule(strokeDash=[4, 3]).encode(x=alt.datum(stats.ALPHA))
     return figure(frame, bars, numbers, allowed, height=150, title="Studies with a false claim")
 

@@ -6,6 +6,8 @@ import pandas as pd
 from soundcheck.figures.style import (
     ACCENT,
     GREY,
+    PALE,
+    PURPLE,
     amount,
     choice,
     coloured,
@@ -31,7 +33,7 @@ def toy_list(frame: pd.DataFrame, hits: str) -> alt.LayerChart:
 
 
 def histories(frame: pd.DataFrame, view: View) -> alt.LayerChart:
-    colours = {"train": "#b4bcc6", "search-test": ACCENT, "holdout": "#7a4fa3"}
+    colours = {"train": PALE, "search-test": ACCENT, "holdout": PURPLE}
     words = view.words
     bars = (
         alt.Chart()

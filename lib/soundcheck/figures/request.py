@@ -3,16 +3,20 @@
 import altair as alt
 import pandas as pd
 
-from soundcheck.figures.style import ACCENT, COLOURS, GREY, amount, coloured, figure, tips, zero_line
+from soundcheck.figures.style import ACCENT, COLOURS, GREY, PALE, SERIES, amount, coloured, figure, tips, zero_line
 from soundcheck.view import View
-
-PICK_COLOURS = [ACCENT, "#7a4fa3", "#b0724a"]
 
 
 def look_up(frame: pd.DataFrame, view: View) -> alt.LayerChart:
     size = int(frame.catalogue.iloc[0])
     x = amount(
-        alt.X, "place", f"the {size:,} {view.words.items}, most played first", "~s", type="log", domain=[1, size]
+        alt.X,
+        "place",
+        f"the {size:,} {view.words.items}, most played first",
+        "~s",
+        type="log",
+        domain=[0.7, size],
+        nice=False,
     )
     base = alt.Chart().encode(x=x, y=_names("name"), tooltip=tips("name", "place:,"))
     row = base.mark_rule(color=GREY, strokeDash=[1, 3], strokeWidth=2).encode(x="first:Q", x2="catalogue:Q")
@@ -30,7 +34,7 @@ def score(frame: pd.DataFrame) -> alt.LayerChart:
             x=amount(alt.X, "from", "score"),
             x2="to:Q",
             y=_names(),
-            color=alt.Color("pick:N", scale=alt.Scale(range=PICK_COLOURS), legend=legend),
+            color=alt.Color("pick:N", scale=alt.Scale(range=SERIES), legend=legend),
             tooltip=tips("name", "pick", "weight:.4f", "score:.4f"),
         )
     )
@@ -38,7 +42,7 @@ def score(frame: pd.DataFrame) -> alt.LayerChart:
 
 
 def mask(frame: pd.DataFrame) -> alt.LayerChart:
-    bars = _bars().encode(color=coloured("state", {"kept": COLOURS["EASE"], "masked": "#b4bcc6"}))
+    bars = _bars().encode(color=coloured("state", {"kept": COLOURS["EASE"], "masked": PALE}))
     return _listed(frame, bars).transform_calculate(state="datum.played ? 'masked' : 'kept'")
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 
 from soundcheck.figures.style import (
     LEGEND,
+    SERIES,
     amount,
     figure,
     filterable,
@@ -71,7 +72,7 @@ def leaderboard(frame: pd.DataFrame, view: View) -> alt.LayerChart:
 def capacity(frame: pd.DataFrame, view: View) -> alt.LayerChart:
     levels, factors = sorted(frame.regularisation.unique().tolist()), sorted(frame.factors.unique().tolist())
     legend = alt.Legend(**LEGEND | {"title": "regularisation", "columns": 4})
-    shades = alt.Scale(domain=levels, scheme=alt.SchemeParams("viridis", extent=[0.25, 0.85]))
+    shades = alt.Scale(domain=levels, range=SERIES)
     base = alt.Chart().encode(
         x=alt.X(
             "factors:Q", scale=alt.Scale(type="log", base=2, nice=False, padding=12), axis=alt.Axis(values=factors)

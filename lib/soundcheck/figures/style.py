@@ -14,7 +14,9 @@ from soundcheck.wording import METRIC_NAMES
 BLUE, ORANGE, GREEN, PINK, RED, GREY = "#2f86c9", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#8a8f98"
 COLOURS = {"Popularity": GREY, "ALS": BLUE, "BPR": ORANGE, "BM25": GREEN, "Mult-VAE": PINK, "EASE": RED}
 OWN_COLOURS = ("#8468d8", "#56b4e9", "#a39a1e", "#a5714e")
-ACCENT = "#4a9aa8"  # for marks that stand for no model
+ACCENT, BROWN, PURPLE = "#4a9aa8", "#b0724a", "#8d62bd"  # for marks that stand for no model
+PALE = "#b4bcc6"
+SERIES = [BROWN, ACCENT, PURPLE, GREY, "#a39a1e", "#56b4e9"]
 LEGEND = {"orient": "top", "title": None, "columns": 3, "symbolOpacity": 1}
 
 
@@ -37,7 +39,9 @@ def rows(frame: pd.DataFrame, field: str = "model") -> alt.Y:
 
 
 def amount(channel: Any, field: str, title: str | None = None, form: str | None = None, **scale: Any) -> Any:
-    axis = alt.Axis(title=title, tickCount=5, **({"format": form} if form else {}))
+    axis = alt.Axis(
+        title=title, tickCount=5, format=form or alt.Undefined, tickMinStep=1 if form == "d" else alt.Undefined
+    )
     return channel(f"{field}:Q", axis=axis, scale=alt.Scale(**scale))
 
 

@@ -48,8 +48,10 @@ class MultVAE(Model):
         from soundcheck.models.autoencoder import Autoencoder
 
         self.train, self.trained = train, 0
-        shape = train.shape[1], self.hidden, self.latent
-        self.network = Autoencoder(*shape, self.learning_rate, self.seed, **self.resolved())
+        device, precision = self.resolved().values()
+        self.network = Autoencoder(
+            train.shape[1], self.hidden, self.latent, self.learning_rate, self.seed, device, precision
+        )
         self.adjust()
 
     def adjust(self) -> None:

@@ -1,6 +1,7 @@
 """Building pages, and keeping them until something that they depend on changes."""
 
 import json
+import os
 import shutil
 import sys
 from collections.abc import Callable, Sequence
@@ -68,6 +69,7 @@ def _build(root: Path, pages: list[Page], folders: dict[str, Path], config: dict
     markdown = dict(zip((folders[page.path].name for page in pages), _each(execute, pages, "Chapters"), strict=True))
     stage = root / ".soundcheck" / "site" / "stage"
     shutil.rmtree(stage, ignore_errors=True)
+    stage /= str(os.getpid())  # the Quarto of a killed build may still be writing to its own
     batches = [dict(list(markdown.items())[at :: machine.cores()]) for at in range(min(machine.cores(), len(pages)))]
     _each(lambda _: quarto.program(), [None])  # on a thread, since installing needs an event loop of its own
     for rendered in _each(lambda batch: quarto.render(stage / next(iter(batch)), batch, config), batches):

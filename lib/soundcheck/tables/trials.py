@@ -96,7 +96,7 @@ def _named(records: Records, run: Entry) -> dict[str, str]:
 
 
 def _intervals(records: Records, run: Entry, k: int) -> dict[str, float]:
-    row = {}
+    row: dict[str, float] = {}
     for view, scores in views(records, run, k):
         mean, _, high = stats.mean_interval(scores)
         row |= {f"score {view}": mean, f"margin {view}": round(high - mean, 4)}

@@ -30,7 +30,7 @@ def fill(template: str, *values: Any, **named: Any) -> Markup:
 
 
 def listed(items: Iterable[object], last: str = "and") -> Markup:
-    *rest, final = [escape(item) for item in items] or [""]
+    *rest, final = [escape(item) for item in items] or [Markup()]
     return Markup(f"{', '.join(rest)} {last} {final}" if rest else final)
 
 

@@ -1,25 +1,35 @@
 """Sentences that set each safeguard beside its shortcut."""
 
 import itertools
+from typing import Any
 
 import pandas as pd
 
 from soundcheck import space, stats
 from soundcheck.records import Records
 from soundcheck.tables.recipe import label
-from soundcheck.text.markup import Markup, fill, joined
+from soundcheck.text.markup import Markup, counted, fill, joined
 from soundcheck.view import View
+
+
+def reading(report: dict[str, Any]) -> Markup:
+    dropped = [fill("{:,} {}", count, reason) for reason, count in report["dropped"].items()]
+    merged = "{merged:,} repeated a pair and were merged before the split, so that no pair lands in two parts."
+    return joined(
+        fill("Of {rows:,} rows read, " + (merged if report["merged"] else "none repeated a pair."), **report),
+        fill("Dropped while reading: {}.", dropped) if dropped else "None was dropped.",
+    )
 
 
 def test_shares(frame: pd.DataFrame, view: View) -> Markup:
     own, pooled = (frame[frame.split == split].iloc[0] for split in ("per user", "global"))
+    spans = [" to ".join(dict.fromkeys(f"{row[f'percentile_{at}']:.0%}" for at in (5, 95))) for row in (own, pooled)]
     template = (
-        "Here nine in ten {users} have {own.percentile_5:.0%} to {own.percentile_95:.0%} of their {items} in the test "
-        "set. Drawing the same number of pairs from one pool spreads that from {pooled.percentile_5:.0%} to "
-        "{pooled.percentile_95:.0%}. The number of {users} with nothing to test goes from {own.no_test:,} to "
-        "{pooled.no_test:,}, and with nothing to train on from {own.no_train:,} to {pooled.no_train:,}."
+        "In this study, nine in ten {users} have {0} of their {items} in the test set. Drawing the same number of "
+        "pairs from one pool would make that {1}. It would leave {pooled.no_test:,} {users} with nothing to test, "
+        "where this split leaves {own.no_test:,}, and {stranded} with nothing to train on."
     )
-    return fill(template, own=own, pooled=pooled, **view.words.model_dump())
+    return fill(template, *spans, own=own, pooled=pooled, stranded=pooled.no_train or "none", **view.words.model_dump())
 
 
 def sampled(frame: pd.DataFrame, view: View, negatives: int) -> Markup:
@@ -30,18 +40,18 @@ def sampled(frame: pd.DataFrame, view: View, negatives: int) -> Markup:
     opening = fill(template, negatives, top.model, view.name, top.sampled, top.full)
     if not swaps:
         return joined(opening, "The order of the models would stay the same." * (len(rows) > 1))
-    passes = [
-        fill("{} would pass {}", model.model, passed)
-        for model in rows
-        if (passed := [a.model for a, b in swaps if b is model])
-    ]
-    return joined(opening, fill("The order of the models would change: {}.", Markup("; ".join(passes))))
+    template = "The order of the models would change too, in {} of the {}. The widest gap to flip is {}'s lead over {}."
+    a, b = max(swaps, key=lambda pair: pair[0].full - pair[1].full)
+    pairs = counted(len(rows) * (len(rows) - 1) // 2, "pair")
+    winner = max(rows, key=lambda row: row.sampled)
+    upset = fill("{} would come first.", winner.model) * (winner is not top)
+    return joined(opening, fill(template, len(swaps), pairs, a.model, b.model), upset)
 
 
 def tuning(frame: pd.DataFrame, view: View) -> Markup:
     scores = frame.set_index("model").reindex(columns=[view.column("untuned"), view.column("tuned")])
     untuned, tuned = scores.iloc[:, 0].dropna(), scores.iloc[:, 1]
-    rivals, sentences = tuned.drop("Popularity", errors="ignore"), []
+    rivals, sentences = tuned.drop("Popularity", errors="ignore"), list[str]()
     if tuned.get("Popularity") and len(rivals):
         template = "The tuned models score {:.1f} to {:.1f} times popularity's {} of {:.4f}."
         bar = tuned["Popularity"]
@@ -76,15 +86,11 @@ def capacity(records: Records, frame: pd.DataFrame, view: View) -> tuple[Markup,
     """A heading and a paragraph, on the weakest regularisation and on the one that scores best."""
     score = view.column()
     levels = dict.fromkeys([frame.regularisation.min(), frame.regularisation[frame[score].idxmax()]])
-    sentences, hurts = [], []
+    sentences, hurts = list[str](), list[bool]()
     for level in levels:
         line = frame[frame.regularisation == level]
         best, largest = line.loc[line[score].idxmax()], line.loc[line.factors.idxmax()]
-        opening = (
-            fill("At a regularisation of {:g}", level)
-            + ", the best of those swept," * bool(sentences)
-            + "," * (not sentences)
-        )
+        opening = fill("At a regularisation of {:g},", level) + " the best of those swept," * bool(sentences)
         if best.trial == largest.trial:
             sentences.append(
                 joined(opening, fill("the most factors, {}, score highest: {:.4f}.", best.factors, best[score]))
@@ -97,7 +103,7 @@ def capacity(records: Records, frame: pd.DataFrame, view: View) -> tuple[Markup,
         }
         (claim,) = stats.compare(runs)
         template = "{} factors score highest, {:.4f}, and {} score {:.4f}: {} (95% interval {:.4f} to {:.4f})."
-        verdict = "a drop beyond the noise of users" if claim.real else "no detectable drop"
+        verdict = "a drop too large for chance" if claim.real else "no detectable drop"
         values = best.factors, best[score], largest.factors, largest[score], verdict, claim.low, claim.high
         sentences.append(joined(opening, fill(template, *values)))
         hurts.append(claim.real)
@@ -110,25 +116,29 @@ def capacity(records: Records, frame: pd.DataFrame, view: View) -> tuple[Markup,
     return Markup(headings[hurts[0], hurts[-1]]), joined(*sentences)
 
 
-def seeds(frame: pd.DataFrame, view: View) -> Markup:
+def seeds(frame: pd.DataFrame, view: View) -> tuple[Markup, Markup]:
+    """A finding for the caption, and a paragraph."""
     score = view.column()
     fresh = frame[frame.run == "fresh seed"].groupby("model")[score]
     if not len(fresh):
-        return Markup("No finalist is random, so there are no seeds to vary.")
+        return Markup("Each finalist's score."), Markup("No finalist is random, so there are no seeds to vary.")
     spread = fresh.max() - fresh.min()
-    sentences = [
-        fill("The seed alone moves a finalist's {} by up to **{:.4f}** ({}).", view.name, spread.max(), spread.idxmax())
-    ]
     gaps = frame[frame.run != "search seed"].groupby("model")[score].mean().sort_values().diff().dropna()
-    if len(gaps):
-        smaller = int((gaps < spread.max()).sum())
-        template = "That is wider than {} of the {} gaps between neighbouring models; the narrowest is {:.4f}."
-        sentences.append(fill(template, smaller or "none", len(gaps), gaps.min()))
+    smaller = int((gaps < spread.max()).sum())
     won = frame[frame.run == "search seed"].set_index("model")[score]
-    template = (
-        "{} of the {} random finalists did better under the seed that they won with than on average under fresh ones."
+    lucky = list(won.index[won > fresh.mean()[won.index]])
+    wider = "That is wider than {} of the {} between neighbouring models; the narrowest is {:.4f}."
+    paragraph = joined(
+        fill(
+            "The seed alone moves a finalist's {} by up to **{:.4f}** ({}).", view.name, spread.max(), spread.idxmax()
+        ),
+        fill(wider, smaller or "none", counted(len(gaps), "gap"), gaps.min()) * bool(len(gaps)),
+        fill("{} did better under the search's seed than on average under fresh ones.", lucky or "No finalist"),
     )
-    return joined(*sentences, fill(template, int((won - fresh.mean() > 0).sum()) or "None", len(won)))
+    finding = (
+        "Seeds spread wider than some gaps between models." if smaller else "Seeds spread less than models differ."
+    )
+    return Markup(finding if len(gaps) else "The finalist under each seed."), paragraph
 
 
 def optimism(frame: pd.DataFrame, view: View) -> Markup:

@@ -74,17 +74,20 @@ def how_many_real(records: Records, part: str) -> Markup:
 
 def verdict_table(records: Records, part: str) -> pd.DataFrame:
     def span(low: float | None, high: float | None) -> str:
-        return "not random" if low is None else f"{low:+.4f} to {high:+.4f}".replace("-", "−")
+        return "not random" if low is None else f"{low:.4f}, {high:.4f}".replace("-", "−")
+
+    def verdict(claim: stats.Claim) -> str:
+        detectable = f"; could detect {claim.detectable:.4f}" * (not claim.withheld)
+        return "real" if claim.real else stats.verdict(claim) + detectable
 
     return pd.DataFrame(
         {
             "Pair": f"{claim.first} − {claim.second}",
-            "Difference": f"{claim.difference:.4f}",
-            "95% over users": span(claim.low, claim.high),
-            "95% over seeds": span(claim.seed_low, claim.seed_high),
-            "Corrected p": f"{claim.p:.3f}",
-            "Verdict": stats.verdict(claim)
-            + f"; could detect {claim.detectable:.4f}" * (not claim.real and not claim.withheld),
+            "Gap": f"{claim.difference:.4f}",
+            "Over people": span(claim.low, claim.high),
+            "Over seeds": span(claim.seed_low, claim.seed_high),
+            "p": f"{claim.p:.3f}",
+            "Verdict": verdict(claim),
         }
         for claim in claims(records, part)
     )
@@ -103,7 +106,9 @@ def held_up(records: Records) -> Markup:
         else "The order of the models is the same as on search-test.",
         fill("Of the {} that looked real on search-test,", counted(len(early), "difference")) * bool(early),
         fill("the holdout confirms {} and reverses {}.", kept, reversed_ or "none") * bool(early),
-        fill("The score is higher on the holdout for {} of the {}.", rose, counted(len(after), "model")),
+        "Every model scores higher on the holdout."
+        if rose == len(after)
+        else fill("The score is higher on the holdout for {} of the {}.", rose, counted(len(after), "model")),
     )
 
 
