@@ -26,29 +26,30 @@ search:
   models:
     popularity: {}
     als:
-      factors: {low: 64, high: 768, log: true}
-      regularization: {low: 5, high: 200, log: true}
-      confidence: {low: 5, high: 100, log: true}  # every count is 1, so this alone sets a pair's weight
+      factors: {low: 128, high: 768, log: true}
+      regularization: {low: 10, high: 150, log: true}
+      confidence: {low: 12, high: 100, log: true}  # every count is 1, so this alone sets a pair's weight
     bpr:
-      factors: {low: 128, high: 512, log: true}
-      learning_rate: {low: 0.02, high: 0.1, log: true}
-      regularization: {low: 0.002, high: 0.03, log: true}
-      epochs: [150, 450]
+      factors: {low: 192, high: 640, log: true}
+      learning_rate: {low: 0.025, high: 0.1, log: true}
+      regularization: {low: 0.003, high: 0.015, log: true}
+      epochs: [200, 600]
     bm25:
       neighbours: {low: 30, high: 1000, log: true}
-      k1: {low: 0.1, high: 20, log: true}
+      k1: {low: 0.5, high: 20, log: true}
       b: {low: 0, high: 1}
     multvae:
       hidden: {choose: [0, 600]}
-      beta: {low: 0.1, high: 1, log: true}
+      latent: {low: 150, high: 500, log: true}
+      beta: {low: 0.05, high: 0.8, log: true}
       dropout: {low: 0.3, high: 0.7}
-      learning_rate: {low: 0.001, high: 0.004, log: true}
-      epochs: [20, 40]
+      learning_rate: {low: 0.001, high: 0.003, log: true}
+      epochs: [25, 50]
     ease:
-      regularization: {low: 10, high: 500, log: true}
+      regularization: {low: 5, high: 200, log: true}
       dropout: {low: 0, high: 0.8}
       relaxation: {low: 0, high: 0.7}
       popularity: {low: 0, high: 0.5}
-      activity: {low: 0, high: 0.6}
+      activity: {low: 0, high: 0.4}
   sweeps:
-    als: {factors: [8, 16, 32, 64, 128, 256], regularization: [0.01, 30, 100], confidence: 20}
+    als: {factors: [8, 16, 32, 64, 128, 256], regularization: [0.01, 30], confidence: 20}
