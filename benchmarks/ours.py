@@ -154,8 +154,8 @@ if __name__ == "__main__":
         | {
             "vae_bfloat16": lambda case: vae(case, "bfloat16"),
             "vae_float32": lambda case: vae(case, "float32"),
-            "vae_seeds_bfloat16": lambda case: vae(case, "bfloat16", 20, VAE_SEEDS, 100),
-            "vae_seeds_float32": lambda case: vae(case, "float32", 20, VAE_SEEDS, 100),
+            "vae_seeds_bfloat16": lambda case: vae(case, "bfloat16", 10, VAE_SEEDS, 100),
+            "vae_seeds_float32": lambda case: vae(case, "float32", 10, VAE_SEEDS, 100),
             "request": lambda case: request(case, 0),
             "request_mmr": lambda case: request(case, 0.5),
             "study_bfloat16": lambda case: study(case, "bfloat16", share=False),

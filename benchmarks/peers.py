@@ -19,9 +19,9 @@ import cases
 import platformdirs
 
 from soundcheck import files, machine
-from soundcheck.cli.terminal import table
 from soundcheck.errors import DataMissing
 from soundcheck.models import MultVAE
+from soundcheck.wording import text_table
 
 HERE = Path(__file__).parent
 LENSKIT = "lenskit==2025.8.1"
@@ -62,10 +62,10 @@ RACES = [
         "Mult-VAE epoch, bfloat16", "vae_bfloat16", "dense PyTorch, autocast", "dense_vae_autocast", {"large": None}, 1
     ),
     Race(
-        "Mult-VAE 20 epochs, bfloat16", "vae_seeds_bfloat16", "dense PyTorch", "dense_vae_seeds", {"lastfm-2k": None}, 1
+        "Mult-VAE 10 epochs, bfloat16", "vae_seeds_bfloat16", "dense PyTorch", "dense_vae_seeds", {"lastfm-2k": None}, 1
     ),
     Race(
-        "Mult-VAE 20 epochs, float32", "vae_seeds_float32", "dense PyTorch", "dense_vae_seeds", {"lastfm-2k": None}, 1
+        "Mult-VAE 10 epochs, float32", "vae_seeds_float32", "dense PyTorch", "dense_vae_seeds", {"lastfm-2k": None}, 1
     ),
     Race("BPR epoch", "bpr_epoch", "implicit", "implicit_bpr", everywhere(1, small=1), 1),
     Race("15 paired bootstraps", "bootstrap", "SciPy", "scipy_bootstrap", everywhere(10)),
@@ -153,7 +153,7 @@ def shown(results: list[dict[str, Any]]) -> str:
             both(row, "accuracy", ".4f"),
         )
         lines.append([row["work"], row["data"], row["peer"], *measures])
-    return table(lines) + "\nEach pair is ours / theirs."
+    return text_table(lines) + "\nEach pair is ours / theirs."
 
 
 def main() -> None:

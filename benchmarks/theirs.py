@@ -217,6 +217,6 @@ if __name__ == "__main__":
         | {
             "dense_vae": lambda case: dense_vae(case, epochs=1),
             "dense_vae_autocast": lambda case: dense_vae(case, epochs=1, bfloat16=True),
-            "dense_vae_seeds": lambda case: dense_vae(case, VAE_SEEDS, epochs=20, batch=100),
+            "dense_vae_seeds": lambda case: dense_vae(case, VAE_SEEDS, epochs=10, batch=100),
         }
     )

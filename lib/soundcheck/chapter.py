@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from soundcheck.serve.recommender import Recommender
 
 SETTINGS = [name for name in params.Params.model_fields if name != "root"]
-alt.renderers.enable("mimetype")  # so that an author's own charts need no network either
 
 
 class Chapter:

@@ -18,10 +18,10 @@ from soundcheck import lists, machine, stats
 from soundcheck.data.settings import Dialect
 from soundcheck.data.text import COMPRESSED
 from soundcheck.errors import UserError
+from soundcheck.wording import metric_name, text_table
 
 T = TypeVar("T")
 Cells = list[list[str]]
-_LABELS = {"precision": "Precision", "recall": "Recall", "ndcg": "NDCG", "mrr": "MRR", "map": "MAP"}
 _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}"},
@@ -58,9 +58,9 @@ class Comparison:
     _repr_markdown_ = to_markdown
 
     def _tables(self) -> list[Cells]:
-        scores = [["Run", *(f"{_LABELS[metric]}@{self.k}" for metric in eval_core.METRICS)]]
+        scores = [["Run", *(metric_name(metric, self.k) for metric in eval_core.METRICS)]]
         scores += [[name, *(f"{mean:.4f}" for mean in means.values())] for name, means in self.metrics.items()]
-        gap = f"{_LABELS[self.metric]}@{self.k} difference"
+        gap = f"{metric_name(self.metric, self.k)} difference"
         claims = [["Pair", gap, "95% interval", "p (Holm)", "Win/tie/loss", "Verdict"]]
         claims += map(_claim_cells, self.comparisons)
         return [scores, claims] if self.comparisons else [scores]
@@ -186,10 +186,7 @@ def _alignment(rows: Cells) -> str:
 
 
 def _text_table(rows: Cells) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    pads = [str.ljust if side == "l" else str.rjust for side in _alignment(rows)]
-    padded = ([pad(cell, width) for pad, cell, width in zip(pads, row, widths, strict=True)] for row in rows)
-    return "\n".join("  ".join(row).rstrip() for row in padded)
+    return text_table(rows, _alignment(rows))
 
 
 def _markdown(text: str) -> str:

@@ -6,6 +6,7 @@ import json
 import sys
 
 from soundcheck.cli import terminal
+from soundcheck.wording import text_table
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -42,4 +43,4 @@ def run(args: argparse.Namespace) -> None:
     rows = [
         [str(at), item.name, f"{item.score:.4g}", ", ".join(item.because)] for at, item in enumerate(answer.items, 1)
     ]
-    print(terminal.table([["", "name", "score", "because of" * (answer.source == "ease")], *rows]))
+    print(text_table([["", "name", "score", "because of" * (answer.source == "ease")], *rows]))

@@ -5,7 +5,7 @@ import json
 from typing import TYPE_CHECKING
 
 from soundcheck.cli import terminal
-from soundcheck.wording import metric_name, settings_text
+from soundcheck.wording import metric_name, settings_text, text_table
 
 if TYPE_CHECKING:
     from soundcheck.history import History
@@ -79,4 +79,4 @@ def _trials(history: "History", names: list[str]) -> str:
         score = "failed" if failure else f"{history.score(name):.4f}" if name in history.results else "waiting"
         holdout = f"{_holdout(history, name):.4f}" if history.closed and name in history.finalists.values() else ""
         rows.append([name, trial["role"], score, holdout, failure or settings_text(history, name)])
-    return terminal.table(rows)
+    return text_table(rows)

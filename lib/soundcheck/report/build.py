@@ -17,7 +17,6 @@ from soundcheck import files, machine, params
 from soundcheck.report import quarto
 from soundcheck.report.contents import Page, Recorded, own_or_shipped
 from soundcheck.starter_kit import PACKAGE
-from soundcheck.text.markup import escape
 
 ASSETS = Path(__file__).parent / "assets"
 T = TypeVar("T")
@@ -63,8 +62,7 @@ def _build(root: Path, pages: list[Page], folders: dict[str, Path], config: dict
         for name, content in converted.files.items():
             files.write(folder / "files" / name, content)
         files.write(folder / "figures.json", json.dumps(converted.figures).encode())
-        title = escape(f"{page.label} – {page.study.title}" if page.study else page.label)
-        return f"---\npagetitle: {json.dumps(title)}\n---\n\n{converted.markdown}"
+        return f"---\npagetitle: Soundcheck\n---\n\n{converted.markdown}"  # the real title is put in after Quarto
 
     markdown = dict(zip((folders[page.path].name for page in pages), _each(execute, pages, "Chapters"), strict=True))
     stage = root / ".soundcheck" / "site" / "stage"

@@ -31,6 +31,10 @@ class Page:
     path: str  # within the site
 
     @property
+    def title(self) -> str:
+        return f"{self.label} – {self.study.title}" if self.study else self.label
+
+    @property
     def folder(self) -> str:
         return self.path[: self.path.rfind("/") + 1]
 

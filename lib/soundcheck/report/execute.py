@@ -10,6 +10,12 @@ from soundcheck.errors import UserError
 from soundcheck.report.contents import Page
 
 logging.getLogger("papermill").setLevel(logging.CRITICAL)
+KERNEL = [
+    "--log-level=CRITICAL",
+    "--HistoryManager.enabled=False",
+    # Left to itself, Altair would show an author's chart as HTML that loads Vega from the network.
+    "--IPKernelApp.exec_lines=__import__('altair').renderers.enable('mimetype');",
+]
 
 
 def executed(page: Page, root: Path) -> dict[str, Any]:
@@ -23,7 +29,7 @@ def executed(page: Page, root: Path) -> dict[str, Any]:
             language="python",
             progress_bar=False,
             resources={"metadata": {"path": str(root)}},  # the kernel's folder; `cwd` would change ours too
-            extra_arguments=["--log-level=CRITICAL", "--HistoryManager.enabled=False"],
+            extra_arguments=KERNEL,
         )
     except papermill.PapermillExecutionError as error:
         study = f" for {page.study.params.name}" if page.study else ""

@@ -24,7 +24,7 @@ def placed(html: str, page: Page, pages: list[Page]) -> str:
     place = chapters.index(page)
     before, after = chapters[max(place - 1, 0) : place], chapters[place + 1 : place + 2]
     gaps = {
-        "head": f'<link rel="stylesheet" href="{up}assets/site.css">'
+        "head": f'<title>{markup.escape(page.title)}</title><link rel="stylesheet" href="{up}assets/site.css">'
         + "".join(f'<script {"defer " * (name != "site")}src="{up}assets/{name}.js"></script>' for name in scripts),
         "home": link(pages[0], "Soundcheck"),
         "studies": "".join(
@@ -47,13 +47,12 @@ def search_index(pages: list[Page], html: dict[str, str]) -> str:
         for anchor, heading, prose in re.findall(
             r'(?s)<h[12](?:[^>]*? id="([^"]*)")?[^>]*>(.*?)</h[12]>(.*?)(?=<h[12]|\Z)', body
         ):
-            where = f"{page.study.title}: {page.label}" if page.study else page.label
             link = quote(page.path) + f"#{anchor}" * bool(anchor)
             entries.append(
                 {
                     "link": link,
                     "folder": quote(page.folder),
-                    "where": where,
+                    "where": page.title,
                     "heading": _text(heading),
                     "text": _text(prose),
                 }
