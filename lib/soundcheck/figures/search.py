@@ -7,6 +7,7 @@ from soundcheck.figures.style import (
     LEGEND,
     SERIES,
     amount,
+    choice,
     figure,
     filterable,
     model_colour,
@@ -51,7 +52,9 @@ def best_of(frame: pd.DataFrame, view: View) -> alt.LayerChart:
 
 def leaderboard(frame: pd.DataFrame, view: View) -> alt.LayerChart:
     base = alt.Chart().encode(
-        x=amount(alt.X, "place", "place among the configurations shown", "d", zero=False, nice=False, padding=8),
+        x=alt.X("place:Q")
+        .scale(zero=False, nice=False, padding=10)
+        .axis(title="configurations, best first", labels=False, ticks=False, grid=False),
         color=model_colour(frame.sort_values(view.column(), ascending=False), legend=True),
         tooltip=tips("trial", "role", "settings", "score:.4f", "low:.4f", "high:.4f"),
     )
@@ -65,8 +68,16 @@ def leaderboard(frame: pd.DataFrame, view: View) -> alt.LayerChart:
         .encode(y=y),
     )
     chart = filterable(switchable(figure(frame, *layers, height=360), view, "score", "margin"))
-    by_score = [alt.SortField("score", "descending")]
-    return chart.transform_calculate(**BOUNDS).transform_window(place="row_number()", sort=by_score)
+    by_group = [alt.SortField("best", "descending"), alt.SortField("group")]
+    return (
+        chart.add_params(choice("order", "Order", ["by model", "by score"]))
+        .transform_calculate(**BOUNDS, group="order == 'by model' ? 'of ' + datum.model : ''")
+        .transform_joinaggregate(best="max(score)", groupby=["group"])
+        .transform_joinaggregate(shown="count()")
+        .transform_window(nth_group="dense_rank()", sort=by_group)
+        .transform_window(row="row_number()", sort=[*by_group, alt.SortField("score", "descending")])
+        .transform_calculate(place="datum.row + datum.nth_group * datum.shown / 30")  # a gap between models
+    )
 
 
 def capacity(frame: pd.DataFrame, view: View) -> alt.LayerChart:
