@@ -35,6 +35,7 @@ def ensure(study: params.Params, *, whole: bool = False, download: bool = True, 
     Without the source data, an intact earlier split will do, and unless `whole` it may lack the holdout.
     """
     folder = parts.folder(study)
+    files.keep_out_of_git(study.root / ".soundcheck")
     with files.locked(study.work / "split.lock"):
         history = History(Log(study.records).entries)
         stored = json.loads((folder / INDEX).read_bytes()) if (folder / INDEX).exists() and not afresh else {}

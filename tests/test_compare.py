@@ -148,3 +148,10 @@ def test_the_command(write, capsys):
     assert r"| good beats a\|b\_\$\<i\> |" in output(good, poor, "--markdown")
     assert r"good beats a\textbar{}b\_\$\textless{}i\textgreater{} \\" in output(good, poor, "--latex")
     assert len(json.loads(output(good, good, lists("other/good.csv", 9), "--json"))["metrics"]) == 3
+
+
+def test_a_run_given_as_the_truth_is_refused(tmp_path):
+    (tmp_path / "run.csv").write_text("user,item,score\nu,a,0.9\nu,b,0.4\n")
+    (tmp_path / "truth.csv").write_text("user,item\nu,a\n")
+    with pytest.raises(UserError, match="the truth comes first"):
+        compare(tmp_path / "run.csv", [tmp_path / "truth.csv"])

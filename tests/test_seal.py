@@ -92,7 +92,9 @@ def test_a_changed_plan_needs_an_amendment_which_cancels_a_promotion(searched):
     edit(searched, "search.models.ease.popularity", [0, 0.4])
     refused(study, Study(searched).run, r"search\.models\.ease\.popularity.*--amend")
     refused(study, Study(searched).unseal, "plan has changed")
+    assert "The plan has changed" in cli("status", searched).stdout
     Study(searched).run(amend="A wider range.")
+    assert "they had from 2 to 3 trials" in text.budget(study.records)
     assert study.history.plan["reason"] == "A wider range." and study.history.stage == "searched"
     assert before.items() < results(study).items() and len(study.history.results) == 11
     assert list(tables.leaderboard(study.records, 10).role).count("dropped") == 1
@@ -132,13 +134,24 @@ def test_only_a_competing_trial_of_every_model_can_be_promoted(searched):
     runner_up = by_role["bpr", "search"]
     for names, best, message in [
         (["nothing"], True, "not a trial of the plan"),
-        ([by_role["als", "untuned"]], True, "outside the equal budget"),
         ([runner_up, history.leaders["bpr"]], True, "one per model"),
         ([runner_up], False, "No finalist is named for popularity, als, ease"),
     ]:
         refused(study, lambda names=names, best=best: study.promote(names, best=best, reason="x"), message)
     assert study.promote([runner_up], best=True, reason="It is cheaper.") == history.leaders | {"bpr": runner_up}
     assert study.history.stage == "promoted" and len(study.records.runs("bpr", "search_test")) == 5
+
+
+def test_a_poor_search_falls_back_to_the_defaults_and_a_sweep_only_warns(tmp_path):
+    path = make_study(tmp_path, {"ease": {"regularization": [0.01, 0.02]}})
+    edit(path, "search.sweeps", {"ease": {"regularization": [30, 100]}})
+    said = cli("run", path, "--no-site").stdout
+    study = Study(path)
+    history = study.history
+    assert history.planned[history.leaders["ease"]]["role"] == "untuned"
+    assert "above its finalist" in said and "above its finalist" in text.edges(study.records)
+    refused(study, lambda: study.promote(history.outdone.values(), reason="x"), "outside the equal budget")
+    assert (tmp_path / ".soundcheck" / ".gitignore").read_text() == "*\n"
 
 
 def test_the_search_and_every_chapter_run_without_the_holdout_or_the_source(tmp_path, searched_once):

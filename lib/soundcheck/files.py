@@ -31,6 +31,13 @@ def write(path: Path, content: bytes) -> None:
         file.write(content)
 
 
+def keep_out_of_git(folder: Path) -> None:
+    """For a folder that holds source data, whatever the repository around it ignores."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (folder / ".gitignore").exists():
+        (folder / ".gitignore").write_text("*\n")
+
+
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Take turns with other commands. The system frees the lock when its holder dies."""

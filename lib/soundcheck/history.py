@@ -73,13 +73,35 @@ class History:
 
     @cached_property
     def leaders(self) -> dict[str, str]:
-        """Each model's best competing trial on search-test; the earliest in the plan wins a tie."""
+        """Each model's best trial on search-test; the earliest in the plan wins a tie.
+
+        The untuned run competes too, so that a poor search cannot leave a baseline weaker than its defaults.
+        """
         best: dict[str, str] = {}
         for name, trial in self.planned.items():
-            competes = trial["role"] == "search" and name in self.results and not self.failure(name)
+            competes = trial["role"] != "sweep" and name in self.results and not self.failure(name)
             if competes and (trial["model"] not in best or self.score(name) > self.score(best[trial["model"]])):
                 best[trial["model"]] = name
         return best
+
+    @property
+    def tried(self) -> dict[str, int]:
+        """The trials that each model has had beside its defaults, under any plan."""
+        roles = [(run["model"], self.ever_planned[name]["role"]) for name, run in self.results.items()]
+        return {model: roles.count((model, "search")) for model in self.models}
+
+    @property
+    def outdone(self) -> dict[str, str]:
+        """For each finalist that a point of its own model's sweep outscored, the best such point."""
+        scored = [
+            name for name, t in self.planned.items() if t["role"] == "sweep" and "scores" in self.results.get(name, {})
+        ]
+        best = {self.planned[name]["model"]: name for name in sorted(scored, key=self.score)}
+        return {
+            m: name
+            for m, name in best.items()
+            if m in self.finalists and self.score(name) > self.score(self.finalists[m])
+        }
 
     @cached_property
     def promotion(self) -> Entry:

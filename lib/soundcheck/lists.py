@@ -93,7 +93,14 @@ def _once_each(layout: Layout) -> bool:
 
 def _truth_columns(path: Path, layout: Layout) -> dict[str, int]:
     if layout.header:
-        return _named(path, layout.header, _TRUTH)
+        roles = _named(path, layout.header, _TRUTH)
+        for heading in layout.header:
+            if columns.plain(heading) in ("score", *columns.LIST_HEADINGS["rank"]):
+                raise UserError(
+                    f"{path.name} has a {heading} column, as a run does, but the truth comes first. If it is the "
+                    "truth, head that column relevance, or remove it."
+                )
+        return roles
     if layout.width == 4 and _is_trec(layout):
         return {"user": 0, "item": 2, "relevance": 3}
     if layout.width > 4:

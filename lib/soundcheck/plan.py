@@ -8,6 +8,7 @@ import pydantic
 
 from soundcheck import files, own, space
 from soundcheck.errors import UserError
+from soundcheck.history import History
 from soundcheck.models import MODELS, MultVAE
 from soundcheck.params import Params, Space, explain
 
@@ -22,11 +23,32 @@ def spec(params: Params) -> dict[str, Any]:
     }
 
 
+def edges(history: History) -> dict[str, list[str]]:
+    """For each finalist at an end of what was searched, the settings that are."""
+    found = {}
+    for model, name in history.finalists.items():
+        trial, searched = history.planned[name], history.plan["spec"]["search"]["models"][model]
+        if trial["role"] == "search":
+            found[model] = space.edges({key: searched[key] for key in searched if key != "class"}, trial["settings"])
+    return {model: settings for model, settings in found.items() if settings}
+
+
+def changes(history: History, params: Params) -> list[str]:
+    """What differs from the registered plan."""
+    return _differences(history.plan["spec"], spec(params)) if history.plan else []
+
+
+def _differences(old: Any, new: Any, path: str = "") -> list[str]:
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return [] if old == new else [f"the source of {path[9:]}" if path.startswith(".sources.") else path[1:]]
+    return [found for key in old | new for found in _differences(old.get(key), new.get(key), f"{path}.{key}")]
+
+
 def draw_up(params: Params) -> dict[str, Any]:
     """The fields of the log's `plan` entry."""
     search, described = params.search, spec(params)
     for name in search.sweeps.keys() - search.models.keys():
-        raise UserError(f"`search.sweeps.{name}` is not one of `search.models`.")
+        raise UserError(f"`search.sweeps.{name}` is not one of `search.models`. To add a model, put it under those.")
     models, trials = {}, []
     for name, given in search.models.items():
         model = _Model(name, given, params)
@@ -49,7 +71,7 @@ class _Model:
     def __init__(self, name: str, given: Space, params: Params) -> None:
         self.name, self.search, self.where = name, params.search, f"search.models.{name}"
         self.space = {key: value for key, value in given.items() if key != "class"}
-        self.built_in = name in MODELS
+        self.built_in, self.reproducing = name in MODELS, params.reproduces is not None
         if self.built_in == ("class" in given):
             raise UserError(
                 f"`{self.where}`: a model is one of {', '.join(MODELS)}, or has a name of its own and a `class`."
@@ -73,17 +95,17 @@ class _Model:
         sweep = self.search.sweeps.get(self.name)
         roles: dict[str, list[space.Settings]] = {
             "search": searched,
-            "untuned": [] if required else [hardware],
+            "untuned": [] if required or self.reproducing else [hardware],
             "sweep": space.grid(sweep, f"search.sweeps.{self.name}") if sweep else [],
         }
         return {role: [self._checked(settings) for settings in group] for role, group in roles.items()}
 
-    def _whole(self, setting: str, span: space.Range) -> bool:
+    def _whole(self, setting: str) -> bool:
         """Whether a range is of integers: by the setting's default or, without one, by how its ends are written."""
         known = own.settings(self.kind).get(setting)
         if known and type(known.default) in (int, float) and (self.built_in or type(known.default) is float):
             return type(known.default) is int
-        return isinstance(span.low, int) and isinstance(span.high, int)
+        return all(type(self.space[setting][end]) is int for end in ("low", "high"))
 
     def _checked(self, settings: space.Settings) -> space.Settings:
         if not self.built_in:

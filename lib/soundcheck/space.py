@@ -16,8 +16,8 @@ EDGE = 0.05  # a winner in this outer share of a range is flagged
 
 
 class Range(Section):
-    low: int | float
-    high: int | float
+    low: float
+    high: float
     log: bool = False
 
     @model_validator(mode="after")
@@ -41,9 +41,7 @@ class Choice(Section):
     choose: list[Any] = Field(min_length=1)
 
 
-def configurations(
-    space: Space, where: str, trials: int, seed: int, whole: Callable[[str, Range], bool]
-) -> list[Settings]:
+def configurations(space: Space, where: str, trials: int, seed: int, whole: Callable[[str], bool]) -> list[Settings]:
     """Exactly `trials` different configurations: the lists' grid at each of some Sobol points of the rest."""
     crossed = grid({name: value for name, value in space.items() if not isinstance(value, dict)}, where)
     sampled: dict[str, Range | Choice] = {
@@ -93,7 +91,7 @@ def edges(space: Space, settings: Settings) -> list[str]:
 
 
 def _sobol(
-    sampled: dict[str, Range | Choice], seed: int, count: int, whole: Callable[[str, Range], bool]
+    sampled: dict[str, Range | Choice], seed: int, count: int, whole: Callable[[str], bool]
 ) -> Iterator[Settings]:
     from scipy.stats import qmc
 
@@ -101,6 +99,6 @@ def _sobol(
         points = qmc.Sobol(len(sampled), rng=seed).random(count).tolist()
     for point in points:
         yield {
-            name: kind.at(u, whole(name, kind)) if isinstance(kind, Range) else kind.choose[int(u * len(kind.choose))]
+            name: kind.at(u, whole(name)) if isinstance(kind, Range) else kind.choose[int(u * len(kind.choose))]
             for (name, kind), u in zip(sampled.items(), point, strict=True)
         }

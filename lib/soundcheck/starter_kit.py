@@ -35,7 +35,7 @@ primary: {{metric: ndcg, k: 10}}  # the one score that decides
 # A list is crossed with the rest; a range or a choice is sampled. Every tunable model gets `trials` in all.
 search:
   trials: {trials}
-  models:
+  models:  # add your own here
     popularity: {{}}
     als:
       factors: {{low: 16, high: 256, log: true}}
@@ -112,8 +112,9 @@ def start(root: Path, given: "DataSettings") -> tuple[Path, "DataSettings", dict
     if min(report["users"], report["items"]) > MAX_ITEMS and not settings.filters and not settings.test:
         data["filters"] = [{"min_users_per_item": _floor(settings)}]
     pairs, users = report["pairs"], report["users"]
+    stem = Path(settings.files[0]).name.split(".")[0] or "study"
     text = TEMPLATE.format(
-        title=json.dumps(Path(settings.files[0]).name.split(".")[0] or "Study", ensure_ascii=False),
+        title=json.dumps(stem[:1].upper() + stem[1:], ensure_ascii=False),
         words=_flow(MUSIC if "artist" in f"{settings.columns.item}{settings.columns.name}".lower() else PLAIN),
         data="".join(f"  {key}: {_flow(value)}\n" for key, value in data.items()),
         by="time" if report["timed"] and not settings.test else "random",
@@ -144,9 +145,10 @@ def _floor(settings: "DataSettings") -> int:
 
 
 def _seen_from(root: Path, path: str) -> str:
-    """Relative if the file is inside the report, so that the two can move together."""
+    """Relative, so that the two can move together, unless an absolute path was given to a file outside the report."""
     file, root = Path(path).expanduser().resolve(), root.resolve()
-    return (file.relative_to(root) if file.is_relative_to(root) else file).as_posix()
+    nearby = file.is_relative_to(root) or not Path(path).expanduser().is_absolute()
+    return Path(os.path.relpath(file, root) if nearby else file).as_posix()
 
 
 def _flow(value: Any) -> str:

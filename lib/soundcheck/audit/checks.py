@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from soundcheck import files, records
+from soundcheck import files, plan, records
 from soundcheck.audit import site
 from soundcheck.audit.problems import Problems, Skipped
 from soundcheck.errors import UserError
@@ -12,7 +12,6 @@ from soundcheck.history import HOLDOUT, SEARCH_TEST, History
 from soundcheck.log import Entry, Log
 from soundcheck.params import Params
 from soundcheck.records import Records
-from soundcheck.study import guards
 
 SHOWN = 3
 
@@ -92,7 +91,7 @@ def _out_of_turn(entry: Entry, before: History) -> str | None:
         case "refit" if part == HOLDOUT and entry["trial"] not in before.finalists.values():
             return "scores a trial that was not promoted"
         case "promotion" if before.pending or any(
-            before.planned[t]["role"] != "search" for t in entry["finalists"].values()
+            before.planned[t]["role"] == "sweep" for t in entry["finalists"].values()
         ):
             return "comes before the search ended, or names a trial that did not compete"
         case "unseal" if entry["finalists"] != before.promotion.get("finalists"):
@@ -109,7 +108,7 @@ def _unscored(history: History, part: str) -> bool:
 
 
 def _harness(params: Params, found: Records, problems: Problems) -> str:
-    stamps = {plan["harness"] for plan in found.history.all("plan")}
+    stamps = {entry["harness"] for entry in found.history.all("plan")}
     if len(stamps) != 1:
         problems.append(f"the plans carry {len(stamps)} different stamps")
     elif stamps == {files.harness()}:
@@ -132,7 +131,7 @@ def _plan(params: Params, found: Records, problems: Problems) -> str:
     )
     if set(budgets.values()) - {history.plan["spec"]["search"]["trials"]}:
         problems.append(f"the budgets are unequal: {dict(budgets)}")
-    problems += [f"{change} is not as it was registered" for change in guards.plan_changes(history, params)]
+    problems += [f"{change} is not as it was registered" for change in plan.changes(history, params)]
     return f"all {len(history.planned)} planned trials are in the log, as the parameter file gives them"
 
 

@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _outdated(params: "Params") -> bool:
-    from soundcheck import files
+    from soundcheck import files, plan
     from soundcheck.history import History
     from soundcheck.log import Log
     from soundcheck.study import guards
@@ -55,6 +55,6 @@ def _outdated(params: "Params") -> bool:
         return False
     return bool(
         history.plan["harness"] != files.harness()
-        or guards.plan_changes(history, params)
+        or plan.changes(history, params)
         or not guards.same_split_settings(history, params)
     )

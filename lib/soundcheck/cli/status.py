@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from soundcheck import params
+    from soundcheck import params, plan
     from soundcheck.history import History
     from soundcheck.log import Log
 
@@ -30,10 +30,17 @@ def run(args: argparse.Namespace) -> None:
     elif args.trials and history.plan:
         print(_trials(history, list(history.planned)))
     else:
-        print(f"{describe(study, history)}\n{terminal.next_step(history.stage, args.params)}")
+        print(describe(study, history))
+        if changes := plan.changes(history, study):
+            remedy = "Undo that" if history.unsealed else 'Undo that, or use `soundcheck run` with --amend "the reason"'
+            print(f"The plan has changed since it was registered: {', '.join(changes)}. {remedy}.")
+        else:
+            print(terminal.next_step(history.stage, args.params))
 
 
 def describe(study: "Params", history: "History") -> str:
+    from soundcheck.plan import edges
+
     facts = _facts(history)
     if not history.plan:
         return f"{study.name}: new; no plan is registered."
@@ -45,6 +52,14 @@ def describe(study: "Params", history: "History") -> str:
         lines += [_trials(history, sorted(history.finalists.values(), key=history.score, reverse=True)), ""]
     if history.reportable:
         lines += [f"Every trial of {model} failed." for model in history.models if model not in history.leaders]
+    if history.reportable and not history.unsealed:
+        lines += [
+            f"{model} is on the edge of its search in {', '.join(found)}." for model, found in edges(history).items()
+        ]
+        lines += [
+            f"{model}'s sweep reached {history.score(name):.4f} ({settings_text(history, name)}), above its finalist."
+            for model, name in history.outdone.items()
+        ]
     if facts["detectable"] and not history.unsealed:
         name = metric_name(*history.primary)
         lines += [f"Between the two leaders, the holdout can detect about {facts['detectable']:.4f} in {name}."]

@@ -37,11 +37,13 @@ def tuning(frame: pd.DataFrame, view: View) -> alt.LayerChart:
 
 
 def best_of(frame: pd.DataFrame, view: View) -> alt.LayerChart:
+    most = int(frame.trials.max())
+    ticks = sorted({1, *range(most, 1, -max(1, most // 6))})
     lines = (
         alt.Chart()
         .mark_line(point=alt.OverlayMarkDef(size=18))
         .encode(
-            x=amount(alt.X, "trials", "trials", "d", zero=False, nice=False),
+            x=alt.X("trials:Q").scale(zero=False, nice=False).axis(values=ticks, format="d"),
             y=amount(alt.Y, "best", zero=False),
             color=model_colour(frame, legend=True),
             tooltip=tips("model", "trials:d", "best:.4f"),
@@ -61,8 +63,10 @@ def leaderboard(frame: pd.DataFrame, view: View) -> alt.LayerChart:
     y = amount(alt.Y, "score", zero=False)
     layers = (
         base.mark_rule(opacity=0.4).encode(y=amount(alt.Y, "low", zero=False), y2="high:Q"),
-        base.transform_filter("datum.role == 'search'").mark_point(filled=True, size=32, opacity=1).encode(y=y),
-        base.transform_filter("datum.role != 'search' && datum.role != 'finalist'").mark_point(size=22).encode(y=y),
+        base.transform_filter("datum.role == 'search' || datum.role == 'untuned'")
+        .mark_point(filled=True, size=32, opacity=1)
+        .encode(y=y),
+        base.transform_filter("datum.role == 'sweep' || datum.role == 'dropped'").mark_point(size=22).encode(y=y),
         base.transform_filter("datum.role == 'finalist'")
         .mark_point(filled=True, shape="diamond", size=190, opacity=1, stroke="white", strokeWidth=1)
         .encode(y=y),

@@ -39,9 +39,7 @@ def rows(frame: pd.DataFrame, field: str = "model") -> alt.Y:
 
 
 def amount(channel: Any, field: str, title: str | None = None, form: str | None = None, **scale: Any) -> Any:
-    axis = alt.Axis(
-        title=title, tickCount=5, format=form or alt.Undefined, tickMinStep=1 if form == "d" else alt.Undefined
-    )
+    axis = alt.Axis(title=title, tickCount=5, format=form or alt.Undefined)
     return channel(f"{field}:Q", axis=axis, scale=alt.Scale(**scale))
 
 

@@ -85,4 +85,5 @@ def _described(path: Path) -> tuple[str, bool]:
     except (ValueError, KeyError, TypeError) as error:
         raise UserError(f"{path} is not a valid notebook ({error}). Open it in JupyterLab, or restore it.") from None
     heading = re.search(r"^# (.+)", prose, re.MULTILINE)
-    return notes.get("label") or (heading[1] if heading else path.stem), bool(notes.get("all_studies"))
+    named = path.stem.lstrip("0123456789-_").replace("-", " ").capitalize() or path.stem
+    return notes.get("label") or (heading[1] if heading else named), bool(notes.get("all_studies"))

@@ -102,6 +102,8 @@ class Recommender:
     def save(self, folder: str | Path) -> None:
         """As NumPy arrays and JSON. The folder holds every user's history, so it is as private as the data."""
         folder, weights = Path(folder), self.weights
+        if not folder.exists():
+            files.keep_out_of_git(folder)
         (folder / INDEX).unlink(missing_ok=True)  # written last: a folder without it is not a recommender
         arrays = {"core": weights.core, "rows": weights.rows, "columns": weights.columns}
         for name, array in (arrays | {"embeddings": self.embeddings, "listeners": self.listeners}).items():

@@ -23,7 +23,8 @@ def read(path: Path, history: History) -> tuple[list[str], str]:
         fits = [
             name
             for name, trial in history.planned.items()
-            if (trial["model"], trial["role"]) == (model, "search")
+            if trial["model"] == model
+            and trial["role"] != "sweep"
             and all(trial["settings"].get(key) == value for key, value in settings.items())
         ]
         if len(fits) != 1:
@@ -38,8 +39,8 @@ def finalists(history: History, names: Iterable[str], best: bool) -> dict[str, s
         trial = history.planned.get(name)
         if trial is None:
             raise UserError(f"{name} is not a trial of the plan. `soundcheck status PARAMS --trials` lists them.")
-        if trial["role"] != "search":
-            raise UserError(f"{name} is a run that explains ({trial['role']}) and is outside the equal budget.")
+        if trial["role"] == "sweep":
+            raise UserError(f"{name} is part of a sweep, which is outside the equal budget and cannot be promoted.")
         if failure := history.failure(name):
             raise UserError(f"{name} cannot be promoted, because it failed: {failure}")
         if chosen.setdefault(trial["model"], name) != name:

@@ -28,17 +28,13 @@ def same_harness(history: History) -> None:
 
 
 def same_plan(history: History, params: Params) -> None:
-    changes = plan_changes(history, params)
+    changes = plan.changes(history, params)
     if changes:
         still_open(history, f"change of plan ({', '.join(changes)})")
         raise UserError(
             f"The plan has changed since it was registered: {', '.join(changes)}. Undo the change, or record it with "
             '`soundcheck run PARAMS --amend "the reason"`.'
         )
-
-
-def plan_changes(history: History, params: Params) -> list[str]:
-    return _differences(history.plan["spec"], plan.spec(params)) if history.plan else []
 
 
 def same_split_settings(history: History, params: Params) -> bool:
@@ -67,9 +63,3 @@ def closed_siblings(params: Params, split: dict[str, Any]) -> list[str]:
             same_files = split["sources"] and split["sources"] == other.split["sources"]
             found += [path.parent.name] if same_files or split["data"] == other.split["data"] else []
     return found
-
-
-def _differences(old: Any, new: Any, path: str = "") -> list[str]:
-    if not (isinstance(old, dict) and isinstance(new, dict)):
-        return [] if old == new else [f"the source of {path[9:]}" if path.startswith(".sources.") else path[1:]]
-    return [found for key in old | new for found in _differences(old.get(key), new.get(key), f"{path}.{key}")]

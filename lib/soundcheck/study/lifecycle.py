@@ -95,6 +95,8 @@ class Study:
         history = self.history
         if history.closed:
             guards.still_open(history, "second unsealing")
+        if not history.plan or history.pending:
+            raise UserError("The search has not finished, and nothing is promoted. Use `soundcheck run` first.")
         if not history.promotion:
             raise UserError(
                 "Nothing is promoted, and the holdout scores only a recorded decision. Use `soundcheck promote`."
@@ -151,7 +153,7 @@ class Study:
         return Parts(self.params, self.history.split["hashes"])
 
     def _register(self, amend: str | None) -> None:
-        before, changes = self._now, guards.plan_changes(self._now, self.params)
+        before, changes = self._now, plan.changes(self._now, self.params)
         guards.same_harness(before)
         if amend is None:
             guards.same_plan(before, self.params)

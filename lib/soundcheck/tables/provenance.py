@@ -26,11 +26,10 @@ def preparation(records: Records, view: View) -> pd.DataFrame:
 def chosen(records: Records, view: View) -> pd.DataFrame:
     history, rows = records.history, []
     for model, name in history.finalists.items():
-        tried = sum(
-            run["model"] == model and history.ever_planned[n]["role"] == "search" for n, run in history.results.items()
-        )
         score = records.metrics(history.results[name], view.k)[view.metric].mean()
-        rows.append((label(records, model), f"{score:.4f}", tried, settings_text(history, name) or "none"))
+        rows.append(
+            (label(records, model), f"{score:.4f}", history.tried[model], settings_text(history, name) or "none")
+        )
     return pd.DataFrame(rows, columns=["Model", view.name, "Trials", "Settings"]).sort_values(
         view.name, ascending=False
     )

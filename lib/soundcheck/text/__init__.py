@@ -4,6 +4,7 @@ from soundcheck.text.closing import cost, order, reproduction
 from soundcheck.text.markup import Markup, counted, fill, listed
 from soundcheck.text.safeguards import (
     best_of,
+    budget,
     capacity,
     edges,
     optimism,
@@ -28,6 +29,7 @@ from soundcheck.text.verdicts import (
 __all__ = [
     "Markup",
     "best_of",
+    "budget",
     "by_history",
     "by_popularity",
     "calibration",

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from soundcheck import space, stats
+from soundcheck import plan, stats
 from soundcheck.records import Records
 from soundcheck.tables.recipe import label
 from soundcheck.text.markup import Markup, counted, fill, joined
@@ -53,47 +53,53 @@ def tuning(frame: pd.DataFrame, view: View) -> Markup:
     untuned, tuned = scores.iloc[:, 0].dropna(), scores.iloc[:, 1]
     rivals, sentences = tuned.drop("Popularity", errors="ignore"), list[str]()
     if tuned.get("Popularity") and len(rivals):
-        template = "The tuned models score {:.1f} to {:.1f} times popularity's {} of {:.4f}."
         bar = tuned["Popularity"]
-        sentences.append(fill(template, rivals.min() / bar, rivals.max() / bar, view.name, bar))
-    if len(untuned):
-        gain = (tuned - untuned).dropna()
-        most = gain.idxmax()
-        template = "Tuning does most for {}, which goes from {:.4f} to {:.4f}."
-        sentences.append(fill(template, most, untuned[most], tuned[most]) * bool(gain.max() > 0))
-        winners = [model for model in rivals.index if rivals[model] > untuned.drop(model, errors="ignore").max()]
+        times = " to ".join(dict.fromkeys(f"{score / bar:.1f}" for score in (rivals.min(), rivals.max())))
+        sentences.append(fill("Popularity's {} is {:.4f}, and tuning reaches {} times that.", view.name, bar, times))
+        if behind := list(rivals.index[rivals < bar]):
+            sentences.append(fill("It still scores above {}.", behind))
+    gain = (tuned - untuned).dropna()
+    if gain.max() > 0:
+        most, template = gain.idxmax(), "{} gains the most over its default settings, from {:.4f} to {:.4f}."
+        sentences.append(fill(template, most, untuned[most], tuned[most]))
+    winners = [model for model in rivals.index if rivals[model] > untuned.drop(model, errors="ignore").max()]
+    if len(winners) > 1:
         template = (
-            "Tune one model and leave the rest at their defaults, and **{} of the {}** could be shown to come first."
+            "**Any of {} models could be made to come first,** by tuning it and leaving the rest at their defaults."
         )
-        sentences.append(fill(template, len(winners), len(rivals)) * (len(rivals) > 1))
-        sentences.append(
-            fill("No trial of {} matched its defaults.", list(gain.index[gain < 0])) * bool(gain.min() < 0)
-        )
+        sentences.append(fill(template, len(winners)))
+    if unimproved := list(gain.index[gain <= 0]):
+        sentences.append(fill("The search found nothing better than the defaults for {}.", unimproved))
     return joined(*sentences)
 
 
 def best_of(frame: pd.DataFrame, view: View) -> Markup:
     by_model = frame.groupby("model", sort=False).best
     gain = by_model.last() - by_model.first()
-    template = "The whole budget adds {:.4f} to the {} of one random trial of {}"
+    template = "Taking the best of all its trials, and not one at random, raises {}'s {} by {:.4f}."
     return joined(
-        fill(template, gain.max(), view.name, gain.idxmax()) + ("," if len(gain) > 1 else "."),
-        fill("and {:.4f} for {}, the least sensitive.", gain.min(), gain.idxmin()) * (len(gain) > 1),
+        fill(template, gain.idxmax(), view.name, gain.max()),
+        fill("{} depends least on its settings, and gains {:.4f}.", gain.idxmin(), gain.min()) * (len(gain) > 1),
     )
 
 
 def capacity(records: Records, frame: pd.DataFrame, view: View) -> tuple[Markup, Markup]:
-    """A heading and a paragraph, on the weakest regularisation and on the one that scores best."""
+    """A heading and a paragraph, on the weakest regularisation and on the best of the stronger ones."""
     score = view.column()
-    levels = dict.fromkeys([frame.regularisation.min(), frame.regularisation[frame[score].idxmax()]])
+    stronger = frame[frame.regularisation > frame.regularisation.min()]
+    levels = [frame.regularisation.min(), *stronger.nlargest(1, score).regularisation]
     sentences, hurts = list[str](), list[bool]()
     for level in levels:
         line = frame[frame.regularisation == level]
         best, largest = line.loc[line[score].idxmax()], line.loc[line.factors.idxmax()]
-        opening = fill("At a regularisation of {:g},", level) + " the best of those swept," * bool(sentences)
+        chosen = len(sentences) and stronger.regularisation.nunique() > 1
+        opening = fill("At a regularisation of {:g}", level) + " (the best of the stronger ones)" * chosen + ","
         if best.trial == largest.trial:
             sentences.append(
-                joined(opening, fill("the most factors, {}, score highest: {:.4f}.", best.factors, best[score]))
+                joined(
+                    opening,
+                    fill("the largest model, with {} factors, scores highest: {:.4f}.", best.factors, best[score]),
+                )
             )
             hurts.append(False)
             continue
@@ -108,9 +114,9 @@ def capacity(records: Records, frame: pd.DataFrame, view: View) -> tuple[Markup,
         sentences.append(joined(opening, fill(template, *values)))
         hurts.append(claim.real)
     headings = {
-        (True, False): "More factors hurt only until the regularisation is tuned",
-        (True, True): "More factors hurt, even at the best regularisation",
-        (False, True): "More factors hurt at the best regularisation",
+        (True, False): "More factors hurt under weak regularisation, but not under strong",
+        (True, True): "More factors hurt" + ", even under strong regularisation" * (len(levels) > 1),
+        (False, True): "More factors hurt under strong regularisation",
         (False, False): "More factors do no detectable harm",
     }
     return Markup(headings[hurts[0], hurts[-1]]), joined(*sentences)
@@ -151,13 +157,26 @@ def optimism(frame: pd.DataFrame, view: View) -> Markup:
 
 
 def edges(records: Records) -> Markup:
-    history, flagged = records.history, []
-    for model, name in history.finalists.items():
-        searched = {
-            key: value for key, value in history.plan["spec"]["search"]["models"][model].items() if key != "class"
-        }
-        if found := space.edges(searched, history.planned[name]["settings"]):
-            flagged.append(fill("{} ({})", label(records, model), found))
-    if not flagged:
-        return Markup("No finalist sits on the edge of a range that was searched.")
-    return fill("**On the edge of what was searched:** {}. A wider range might have found better.", flagged)
+    history = records.history
+    flagged = [fill("{} ({})", label(records, model), found) for model, found in plan.edges(history).items()]
+    outdone = "A point of {}'s sweep scored {:.4f}, above its finalist's {:.4f}."
+    return joined(
+        fill("**On the edge of what was searched:** {}. A wider range might have found better.", flagged)
+        if flagged
+        else "No finalist sits on the edge of a range that was searched.",
+        *(
+            fill(outdone, label(records, model), history.score(name), history.score(history.finalists[model]))
+            for model, name in history.outdone.items()
+        ),
+    )
+
+
+def budget(records: Records) -> Markup:
+    history = records.history
+    spaces = history.plan["spec"]["search"]["models"]
+    tried = sorted({history.tried[model] for model, space in spaces.items() if space.keys() - {"class"}} or {1})
+    if len(history.all("plan")) == 1:
+        return fill("Each tunable model had {}, all registered before the first ran.", counted(tried[-1], "trial"))
+    if len(tried) == 1:
+        return fill("Each tunable model had {}, under a plan that was amended.", counted(tried[0], "trial"))
+    return fill("But not equally: the plan was amended, and they had from {} to {} trials.", tried[0], tried[-1])

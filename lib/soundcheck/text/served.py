@@ -54,6 +54,8 @@ def by_popularity(frame: pd.DataFrame, view: View) -> Markup:
 
 def slider(frame: pd.DataFrame, view: View) -> Markup:
     off, on = (frame[frame.diversity == setting].iloc[0] for setting in (0, 0.5))
+    if on.drop("diversity").equals(off.drop("diversity")):
+        return fill("Moving the slider from 0 to {:g} changes nothing here.", on.diversity)
     template = (
         "Moving the slider from 0 to {on.diversity:g} takes list diversity from {off.list_diversity:.2f} to "
         "{on.list_diversity:.2f}, {name} from {off.score:.4f} to {on.score:.4f}, and the share of the catalogue that "
