@@ -43,8 +43,6 @@ def generate(*, users: int, items: int, pairs: int, tastes: int, seed: int) -> E
     user_numbers, user = np.unique(user[kept], return_inverse=True)
     item_numbers, item = np.unique(item[kept], return_inverse=True)
     names = _names(items, rng)
-    size = {"users": len(user_numbers), "items": len(item_numbers), "pairs": len(kept)}
-    steps = [{"step": "as generated", **size}]
     return Events(
         user_ids=[f"listener-{n:06}" for n in user_numbers],
         item_ids=[f"artist-{n:06}" for n in item_numbers],
@@ -53,7 +51,6 @@ def generate(*, users: int, items: int, pairs: int, tastes: int, seed: int) -> E
         item=item.astype(np.int32),
         count=count,
         tastes=(user_scene[user_numbers] // SCENES, item_scene[item_numbers] // SCENES),
-        report={"rows": len(kept), "merged": 0, "dropped": {}, "steps": steps, "timed": False, **size},
     )
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from soundcheck import files
 from soundcheck.errors import UserError
+from soundcheck.log import Log
 from soundcheck.report import build, contents, navigation
 from soundcheck.report.contents import Page, Recorded
 from soundcheck.report.outputs import MANIFEST
@@ -29,6 +30,8 @@ def render(root: str | os.PathLike[str] = ".", again: bool = False) -> Path:
         print(note, file=sys.stderr)
     with files.locked(scratch / "lock"):
         folders = build.built(root, pages, studies, again)
+        if any(Log(study.params.records).entries != study.history.entries for study in studies):
+            raise UserError("A study moved on while its pages were being built. Render again once it has stopped.")
         new, old = scratch / "new", scratch / "old"
         for leftover in new, old:
             shutil.rmtree(leftover, ignore_errors=True)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from soundcheck import calibration, stats
+from soundcheck.errors import UserError
 from soundcheck.history import HOLDOUT, SEARCH_TEST
 from soundcheck.records import Records
 from soundcheck.search.task import Data, Died, Pool, Task
@@ -26,11 +27,16 @@ def diagnose(records: Records, pool: Pool, serving: bool) -> dict[str, Any]:
     if len(rivals) > 1 and records.scored_users() >= stats.MIN_USERS:
         tasks["calibration"] = Task(_calibration(rivals, history.plan["spec"]["search"]["seeds"]), True, 0)
     results = {list(tasks)[at]: result for at, result in pool.run(list(tasks.values()))}
+    for name, result in results.items():
+        if isinstance(result, Died):
+            raise UserError(
+                f"The worker that measures the {name} died, perhaps for want of memory. Run again to go on."
+            )
     return {
         "plan": history.plan["spec_hash"],
         "finalists": history.finalists,
         "detectable": detectable(records),
-        **{name: result for name, result in results.items() if not isinstance(result, Died)},
+        **results,
     }
 
 

@@ -16,6 +16,7 @@ from soundcheck.text.safeguards import (
 )
 from soundcheck.text.served import by_history, by_popularity, no_recommender, short_histories, slider
 from soundcheck.text.verdicts import (
+    aside,
     calibration,
     finding,
     headline,
@@ -28,6 +29,7 @@ from soundcheck.text.verdicts import (
 
 __all__ = [
     "Markup",
+    "aside",
     "best_of",
     "budget",
     "by_history",

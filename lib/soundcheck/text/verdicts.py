@@ -9,6 +9,7 @@ from soundcheck.history import HOLDOUT, SEARCH_TEST
 from soundcheck.records import Records
 from soundcheck.tables.recipe import label
 from soundcheck.text.markup import Markup, counted, fill, joined, listed
+from soundcheck.view import View
 from soundcheck.wording import metric_name
 
 
@@ -53,6 +54,16 @@ def finding(records: Records, part: str) -> Markup:
     if part == SEARCH_TEST:
         sentences.append(Markup("These scores were used for selection, and the holdout is still sealed."))
     return joined(*sentences)
+
+
+def aside(records: Records, part: str, view: View) -> Markup:
+    """What the view shows, when it is not the one that decides."""
+    if view.is_primary:
+        return Markup("")
+    means = {model: runs.mean() for model, runs in records.finalist_scores(part, view.k)[view.metric].items()}
+    top = max(means, key=means.__getitem__)
+    template = "The figures show {}, which decides nothing. By it, {} has the highest mean, {:.4f}."
+    return fill(template, view.name, label(records, top), means[top])
 
 
 def how_many_real(records: Records, part: str) -> Markup:
