@@ -17,7 +17,7 @@ def of_lists(lists: np.ndarray, ranks: np.ndarray, data: Data) -> dict[str, Any]
     segment = segments(listeners)
     of_target = segment[data.held_out.indices]
     summary: dict[str, Any] = {
-        "coverage": coverage(listed, items),
+        "coverage": len(np.unique(listed)) / items,
         "novelty": float(-np.log2(listeners[listed].clip(1) / users).mean()),
         "segments": {
             name: {
@@ -35,10 +35,6 @@ def of_lists(lists: np.ndarray, ranks: np.ndarray, data: Data) -> dict[str, Any]
             (np.bincount(item_taste, minlength=users) / items)[user_taste[owner]].mean()
         )
     return summary
-
-
-def coverage(listed: np.ndarray, items: int) -> float:
-    return len(np.unique(listed)) / items
 
 
 def segments(listeners: np.ndarray) -> np.ndarray:
