@@ -7,6 +7,16 @@ from kit import ROOT, cli, copied, make_study
 from soundcheck import Study
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keep the tests of a site on one worker, so that it is built once."""
+    for item in items:
+        for site in "published", "built_once":
+            if site in item.fixturenames:
+                item.add_marker(pytest.mark.xdist_group(site))
+                break
+
+
 @pytest.fixture(scope="session")
 def searched_once(tmp_path_factory):
     title = "{{< meta title >}} </script><b>x *y* @z $a$"

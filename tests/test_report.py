@@ -8,17 +8,21 @@ import subprocess
 import urllib.request
 
 import nbformat
+import numpy as np
 import pytest
+import vl_convert
 from kit import QUICK, RARE, ROOT, cli, command, edit, make_study, papermill, plays, snapshot
 
 from soundcheck import Study, tables
+from soundcheck.figures import request as pictures
 from soundcheck.report import outputs, quarto
-from soundcheck.tables import recipe
+from soundcheck.tables import recipe, request
+from soundcheck.view import View
 
 
 def add_chapter(root, *cells):
     if not (root / "chapters").exists():
-        shutil.copytree(ROOT / "chapters", root / "chapters")
+        shutil.copytree(ROOT / "chapters", root / "chapters", ignore=shutil.ignore_patterns("0[2-9]*", "1*"))
     made = [nbformat.v4.new_markdown_cell(cells[0]), *map(nbformat.v4.new_code_cell, cells[1:])]
     nbformat.write(nbformat.v4.new_notebook(cells=made), root / "chapters" / "20-mine.ipynb")
 
@@ -76,6 +80,19 @@ def test_text_stays_text_in_a_spreadsheet():
         csv.reader(outputs.as_csv(["a", "b"], [["=1+1", -0.5], ['@x,"y"', "Björk"]]).decode("utf-8-sig").splitlines())
     )
     assert rows[1:] == [["'=1+1", "-0.5"], ['\'@x,"y"', "Björk"]]
+
+
+def test_the_request_is_drawn_whatever_its_items_are_called(closed_once):
+    study = Study(closed_once)
+    system, view = study.recommender(), View("ndcg", 10, ("ndcg", 10), study.params.words)
+    names = ["constructor", "</script><b>x", "=1+1"]
+    picks = np.sort([system.item_names.index(name) for name in names]).astype(np.int32)
+    for chart in (
+        pictures.look_up(request.looked_up(system, picks), view),
+        pictures.score(request.scored(system, picks)),
+    ):
+        svg = vl_convert.vegalite_to_svg(chart.properties(width=500).to_dict())
+        assert all(f">{name}" in html.unescape(svg) for name in names)
 
 
 def test_a_frame_that_an_author_changed_no_longer_claims_its_recipe(searched_once):

@@ -12,6 +12,9 @@ from soundcheck.history import History
 from soundcheck.models import MODELS, MultVAE
 from soundcheck.params import Params, Space, explain
 
+# The built-in models' labels, and the names that Vega mistakes for properties of a JavaScript object.
+TAKEN_LABELS = {model.label for model in MODELS.values()} | {"constructor", "toString", "valueOf", "hasOwnProperty"}
+
 
 def spec(params: Params) -> dict[str, Any]:
     """All that a plan depends on. A study resumes only while this stays the same."""
@@ -82,7 +85,7 @@ class _Model:
         self.description = (
             {"label": MODELS[name].label, "random": MODELS[name].random}
             if self.built_in
-            else {"label": name, "random": True, "class": given["class"]}
+            else {"label": f"{name} (own)" if name in TAKEN_LABELS else name, "random": True, "class": given["class"]}
         )
 
     def configurations(self) -> dict[str, list[space.Settings]]:

@@ -28,12 +28,11 @@ from soundcheck.wording import METRIC_NAMES
 
 def standing(frame: pd.DataFrame, view: View) -> alt.LayerChart:
     base = alt.Chart().encode(y=rows(frame), tooltip=tips("model", "settings", "score:.4f"))
-    first = f"datum.model == {json.dumps(frame.model[0])}"
     layers = (
         base.mark_bar(size=11, yOffset=7).encode(x=amount(alt.X, "score"), color=model_colour(frame)),
         base.mark_text(align="left", dx=2, dy=-7).encode(x=alt.datum(0), text=alt.Text("score:Q", format=".4f")),
         base.transform_filter("isValid(datum.low)").mark_rule(strokeWidth=2, yOffset=7).encode(x="low:Q", x2="high:Q"),
-        alt.Chart().transform_filter(first).mark_rule(strokeDash=[4, 3]).encode(x="score:Q"),
+        alt.Chart().transform_filter("!isValid(datum.low)").mark_rule(strokeDash=[4, 3]).encode(x="score:Q"),
     )
     return switchable(figure(frame, *layers, height=35 * len(frame)), view, "score", "low", "high")
 
@@ -149,16 +148,17 @@ def two_parts(frame: pd.DataFrame, view: View) -> alt.LayerChart:
 
 
 def cost(frame: pd.DataFrame, view: View) -> alt.LayerChart:
-    x = amount(alt.X, "cost", "core-seconds to fit", "~g", type="log", padding=20)
+    x = amount(alt.X, "core_seconds", "core-seconds to fit", "~g", type="log", padding=20)
     points = (
         alt.Chart()
         .mark_point(filled=True, size=130, opacity=1)
         .encode(
             x=x,
             y=amount(alt.Y, "score", zero=False, padding=12),
-            color=model_colour(frame, legend=True),
+            color=model_colour(frame[frame.model != "Popularity"], legend=True),
             tooltip=tips("model", "score:.4f", "core_seconds:.2f"),
         )
     )
     chart = figure(frame, points, height=220, title=view.primary_name)
-    return chart.transform_calculate(cost="max(datum.core_seconds, 0.01)")  # a log scale has no zero
+    # Counting listeners takes no measurable time, and a log scale has no zero.
+    return chart.transform_filter("datum.model != 'Popularity' && datum.core_seconds > 0")

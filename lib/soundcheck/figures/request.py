@@ -18,11 +18,11 @@ def look_up(frame: pd.DataFrame, view: View) -> alt.LayerChart:
         domain=[0.7, size],
         nice=False,
     )
-    base = alt.Chart().encode(x=x, y=_names("name"), tooltip=tips("name", "place:,"))
+    base = alt.Chart().encode(x=x, y=_names(), tooltip=tips("name", "place:,"))
     row = base.mark_rule(color=GREY, strokeDash=[1, 3], strokeWidth=2).encode(x="first:Q", x2="catalogue:Q")
     one = base.mark_point(shape="square", filled=True, size=420, opacity=1, color=ACCENT)
     digit = base.mark_text(color="black").encode(text=alt.value("1"))
-    return figure(frame, row, one, digit, height=95).transform_calculate(first="1")
+    return figure(frame, row, one, digit, height=95).transform_calculate(first="1", line=_spaced("name"))
 
 
 def score(frame: pd.DataFrame) -> alt.LayerChart:
@@ -34,11 +34,11 @@ def score(frame: pd.DataFrame) -> alt.LayerChart:
             x=amount(alt.X, "from", "score"),
             x2="to:Q",
             y=_names(),
-            color=alt.Color("pick:N", scale=alt.Scale(range=SERIES), legend=legend),
+            color=alt.Color("by:N", scale=alt.Scale(range=SERIES), legend=legend),
             tooltip=tips("name", "pick", "weight:.4f", "score:.4f"),
         )
     )
-    return _listed(frame, parts, zero_line())
+    return _listed(frame, parts, zero_line()).transform_calculate(by=_spaced("pick"))
 
 
 def mask(frame: pd.DataFrame) -> alt.LayerChart:
@@ -57,9 +57,14 @@ def _bars() -> alt.Chart:
     return alt.Chart().mark_bar(size=14).encode(x=x, y=_names(), tooltip=tips("name", "score:.4f"))
 
 
-def _names(field: str = "line") -> alt.Y:
+def _spaced(field: str) -> str:
+    """Vega cannot draw a category called `constructor`; with a space after it, it can."""
+    return f"datum.{field} + ' '"
+
+
+def _names() -> alt.Y:
     axis = alt.Axis(title=None, ticks=False, domain=False, labelLimit=150, labelPadding=14)
-    return alt.Y(f"{field}:N", sort=alt.EncodingSortField("place", "min"), axis=axis)
+    return alt.Y("line:N", sort=alt.EncodingSortField("place", "min"), axis=axis)
 
 
 def _listed(frame: pd.DataFrame, *layers: alt.Chart) -> alt.LayerChart:

@@ -1,10 +1,12 @@
 """Running one chapter under papermill."""
 
 import logging
+import tempfile
 from pathlib import Path
 from typing import Any
 
 import papermill
+from traitlets.config import Config
 
 from soundcheck.errors import UserError
 from soundcheck.report.contents import Page
@@ -13,27 +15,31 @@ logging.getLogger("papermill").setLevel(logging.CRITICAL)
 KERNEL = [
     "--log-level=CRITICAL",
     "--HistoryManager.enabled=False",
-    # Left to itself, Altair would show an author's chart as HTML that loads Vega from the network.
-    "--IPKernelApp.exec_lines=__import__('altair').renderers.enable('mimetype');",
+    "--IPKernelApp.exec_lines=from soundcheck.report.outputs import draw_offline as _draw; _draw()",
 ]
 
 
 def executed(page: Page, root: Path) -> dict[str, Any]:
     """Only the study's name is passed: the chapter reads the rest itself, so no local path enters the notebook."""
     try:
-        return papermill.execute_notebook(
-            str(page.notebook).replace("{", "{{").replace("}", "}}"),  # papermill takes a path for a template
-            None,
-            parameters={"name": page.study.params.name} if page.study else {},
-            kernel_name="python3",
-            language="python",
-            progress_bar=False,
-            resources={"metadata": {"path": str(root)}},  # the kernel's folder; `cwd` would change ours too
-            extra_arguments=KERNEL,
-        )
+        with tempfile.TemporaryDirectory() as sockets:  # kernels that start side by side would race for TCP ports
+            return papermill.execute_notebook(
+                str(page.notebook).replace("{", "{{").replace("}", "}}"),  # papermill takes a path for a template
+                None,
+                parameters={"name": page.study.params.name} if page.study else {},
+                kernel_name="python3",
+                language="python",
+                progress_bar=False,
+                resources={"metadata": {"path": str(root)}},  # the kernel's folder; `cwd` would change ours too
+                config=Config(KernelManager={"transport": "ipc", "ip": f"{sockets}/kernel"}),
+                extra_arguments=KERNEL,
+                shutdown_kernel="immediate",  # a graceful end is slower, and now and then prints a traceback
+            )
     except papermill.PapermillExecutionError as error:
-        study = f" for {page.study.params.name}" if page.study else ""
-        cause = " ".join(f"{error.ename}: {error.evalue}".split()).rstrip(".")
-        raise UserError(
-            f"{page.notebook.name} failed{study}, in code cell {error.exec_count}: {cause}. The site is as it was."
-        ) from None
+        cause = f"code cell {error.exec_count} raised {error.ename}: {error.evalue}"
+    except RuntimeError as error:  # the kernel died
+        cause = str(error)
+    study = f" for {page.study.params.name}" if page.study else ""
+    raise UserError(
+        f"{page.notebook.name} failed{study}: {' '.join(cause.split()).rstrip('.')}. The site is as it was."
+    )

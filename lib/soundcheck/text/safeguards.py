@@ -88,7 +88,7 @@ def capacity(records: Records, frame: pd.DataFrame, view: View) -> tuple[Markup,
     score = view.column()
     stronger = frame[frame.regularisation > frame.regularisation.min()]
     levels = [frame.regularisation.min(), *stronger.nlargest(1, score).regularisation]
-    sentences, hurts = list[str](), list[bool]()
+    sentences, hurts, peaks_last = list[str](), list[bool](), 0
     for level in levels:
         line = frame[frame.regularisation == level]
         best, largest = line.loc[line[score].idxmax()], line.loc[line.factors.idxmax()]
@@ -102,6 +102,7 @@ def capacity(records: Records, frame: pd.DataFrame, view: View) -> tuple[Markup,
                 )
             )
             hurts.append(False)
+            peaks_last += 1
             continue
         runs = {
             row.trial: records.metrics(records.history.results[row.trial], view.k)[view.metric]
@@ -117,7 +118,7 @@ def capacity(records: Records, frame: pd.DataFrame, view: View) -> tuple[Markup,
         (True, False): "More factors hurt under weak regularisation, but not under strong",
         (True, True): "More factors hurt" + ", even under strong regularisation" * (len(levels) > 1),
         (False, True): "More factors hurt under strong regularisation",
-        (False, False): "More factors do no detectable harm",
+        (False, False): "More factors help" if peaks_last == len(levels) else "More factors do no detectable harm",
     }
     return Markup(headings[hurts[0], hurts[-1]]), joined(*sentences)
 

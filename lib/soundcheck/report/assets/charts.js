@@ -28,7 +28,8 @@
     before?.finalize();
     if (spec.width === "container") spec.autosize = { type: "fit-x", contains: "padding", resize: true };
     const tooltip = { theme: document.documentElement.dataset.theme };
-    views.set(chart, await vegaEmbed(chart, spec, { actions: false, renderer: "svg", config: config(), tooltip }));
+    // Errors only: Vega warns of every layer that a filter leaves empty.
+    views.set(chart, await vegaEmbed(chart, spec, { actions: false, renderer: "svg", config: config(), tooltip, logLevel: 1 }));
     chart.setAttribute("role", "group");
     chart.setAttribute("aria-label", chart.dataset.alt);
   }
