@@ -143,13 +143,19 @@ def test_the_controls_change_the_figures(chromium, published, server):
         expect(page).to_have_url(re.compile("_site/04-ranking.html#"))
 
 
-@pytest.mark.parametrize("study", ["demo", "awkward names"])
-def test_the_browser_recommends_what_python_does(chromium, published, built_once, study):
-    params = published / "params" / "demo.yml" if study == "demo" else built_once
+def test_the_browser_recommends_what_python_does(chromium, published):
+    try_the_recommender(chromium, published / "params" / "demo.yml", "studies/demo", None)
+
+
+def test_the_browser_finds_and_shows_awkward_names(chromium, built_once):
+    try_the_recommender(chromium, built_once, "", AWKWARD[:11])
+
+
+def try_the_recommender(chromium, params, folder, picks):
     site = params.parents[1] / "_site"
     python = browser.export(Study(params).recommender())[0].recommender()
     with tab(chromium, site.as_uri(), width=390) as page:
-        visit(page, (site / ("studies/demo" if study == "demo" else "") / "10-serving.html").as_uri())
+        visit(page, (site / folder / "10-serving.html").as_uri())
         widget = page.locator("#recommender")
         widget.scroll_into_view_if_needed()
         expect(widget.locator(".picks button")).to_have_count(3)
@@ -168,13 +174,13 @@ def test_the_browser_recommends_what_python_does(chromium, published, built_once
             widget.get_by_role("combobox").focus(), page.keyboard.press("Tab"), page.keyboard.press("Enter")
         expect(widget.get_by_role("status")).to_contain_text("most popular")
         agree([])
-        picks = python.item_names[:4] if study == "demo" else AWKWARD[:11]
+        picks = picks or python.item_names[:4]
         for name in picks:
             widget.get_by_role("combobox").fill(name.upper().replace("Ö", "o").replace("Ø", "o"))
             page.keyboard.press("Enter")
         assert widget.locator(".picks button").all_text_contents() == [f"{name} ×" for name in picks]
         agree(picks)
-        accessible(page, study)
+        accessible(page, params.stem)
 
 
 def test_an_authors_text_stays_text_on_every_page(chromium, built_once):

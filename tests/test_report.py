@@ -87,10 +87,8 @@ def test_the_request_is_drawn_whatever_its_items_are_called(closed_once):
     system, view = study.recommender(), View("ndcg", 10, ("ndcg", 10), study.params.words)
     names = ["constructor", "</script><b>x", "=1+1"]
     picks = np.sort([system.item_names.index(name) for name in names]).astype(np.int32)
-    for chart in (
-        pictures.look_up(request.looked_up(system, picks), view),
-        pictures.score(request.scored(system, picks)),
-    ):
+    first, second = request.looked_up(system, picks), request.scored(system, picks)
+    for chart in pictures.look_up(first, view), pictures.score(second):
         svg = vl_convert.vegalite_to_svg(chart.properties(width=500).to_dict())
         assert all(f">{name}" in html.unescape(svg) for name in names)
 

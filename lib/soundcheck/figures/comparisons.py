@@ -129,7 +129,7 @@ def false_claims(frame: pd.DataFrame) -> alt.LayerChart:
     bars = base.mark_bar().encode(color=coloured("case", cases).legend(orient="top", title=None, columns=1))
     numbers = base.mark_text(align="left", dx=6).encode(x="end:Q", text=alt.Text("false_claims:Q", format=".1%"))
     numbers = numbers.transform_calculate(end=f"max(datum.false_claims, {stats.ALPHA})")
-    allowed = zero_line().mark_rule(strokeDash=[4, 3]).encode(x=alt.datum(stats.ALPHA))
+    allowed = zero_line().mark_rule(strokeDash=[4, 3], aria=False).encode(x=alt.datum(stats.ALPHA))
     return figure(frame, bars, numbers, allowed, height=150, title="Studies with a false claim")
 
 

@@ -67,7 +67,7 @@ def figure(frame: pd.DataFrame, *layers: Any, height: int, title: str | None = N
 
 
 def zero_line(channel: str = "x") -> alt.Chart:
-    return alt.Chart().transform_aggregate(n="count()").mark_rule().encode(**{channel: alt.datum(0)})
+    return alt.Chart().transform_aggregate(n="count()").mark_rule(aria=False).encode(**{channel: alt.datum(0)})
 
 
 def switchable(chart: alt.LayerChart, view: View, *fields: str, suffix: str = "") -> alt.LayerChart:
