@@ -88,7 +88,7 @@ def test_every_page_from_a_sub_path_on_a_narrow_dark_screen(chromium, published,
 
 
 def accessible(page, name):
-    found = Axe().run(page).response["violations"]
+    found = Axe().run(page, options={"preload": False}).response["violations"]  # or axe itself would fetch from file://
     assert not [(one["id"], one["nodes"][0]["html"]) for one in found if one["impact"] in ("serious", "critical")], name
 
 

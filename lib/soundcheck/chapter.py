@@ -1,6 +1,7 @@
 """What a chapter works with: its study, and ways to put sentences, figures and tables on the page."""
 
 import ast
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -89,9 +90,9 @@ def say(markdown: str) -> None:
 
 def table(columns: pd.DataFrame | dict[str, Any]) -> None:
     frame = pd.DataFrame(columns)
-    display(
-        {"text/html": frame.to_html(index=False, border=0, justify="left"), "text/plain": frame.to_string()}, raw=True
-    )
+    html = frame.to_html(index=False, border=0, justify="left")
+    html = re.sub("<td>([^<]*)", lambda cell: f'<td class="{"long" if len(cell[1]) > 24 else "short"}">{cell[1]}', html)
+    display({"text/html": html, "text/plain": frame.to_string()}, raw=True)
 
 
 def open_study(namespace: dict[str, Any]) -> Chapter:

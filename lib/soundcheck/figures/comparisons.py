@@ -17,6 +17,7 @@ from soundcheck.figures.style import (
     cutoff,
     figure,
     model_colour,
+    names,
     rows,
     switchable,
     tips,
@@ -41,7 +42,7 @@ def forest(frame: pd.DataFrame, view: View) -> alt.LayerChart:
     metric, k = view.primary
     colours = {"real": ACCENT, "not detected": BROWN, "no claim": GREY}
     base = alt.Chart().encode(
-        y=rows(frame, "pair"),
+        y=names("pair"),
         color=coloured("shown", colours).title(None),
         tooltip=tips("pair", "difference:.4f", "low:.4f", "high:.4f", "shown"),
     )
@@ -52,15 +53,16 @@ def forest(frame: pd.DataFrame, view: View) -> alt.LayerChart:
     point = base.mark_point(filled=True, size=60, opacity=1).encode(x="difference:Q", shape=shape)
     chart = figure(frame, zero_line(), interval, point, height=max(60, 23 * len(frame)))
     chart = switchable(chart, view, "difference", "low", "high", suffix=", difference")
+    chart = chart.add_params(choice("only", "Show", ["All pairs", "Without popularity"]))
+    chart = chart.transform_filter(
+        "only == 'All pairs' || (datum.first != 'Popularity' && datum.second != 'Popularity')"
+    )
     return chart.transform_calculate(shown=f"metric == '{metric}' && k == {k} ? datum.verdict : 'no claim'")
 
 
 def any_pair(frame: pd.DataFrame, view: View) -> alt.LayerChart:
     models = list(dict.fromkeys([*frame["first"], *frame["second"]]))
-    axis = alt.Axis(title=None, ticks=False, domain=False)
-    base = alt.Chart().encode(
-        y=alt.Y("name:N", sort=None, axis=axis), tooltip=tips("name", "difference:.4f", "low:.4f", "high:.4f")
-    )
+    base = alt.Chart().encode(y=names("name"), tooltip=tips("name", "difference:.4f", "low:.4f", "high:.4f"))
     interval = base.mark_rule(strokeWidth=2, color=ACCENT).encode(x=amount(alt.X, "low", padding=6), x2="high:Q")
     point = base.mark_point(filled=True, size=70, opacity=1, color=ACCENT).encode(x="difference:Q")
     cell = "datum.sign * datum['{} ' + datum.metric + '@' + k]".format
@@ -91,7 +93,7 @@ def outcomes(frame: pd.DataFrame, view: View) -> alt.LayerChart:
         .encode(
             x=amount(alt.X, "from", view.words.users, nice=False),
             x2="to:Q",
-            y=alt.Y("against:N", sort=None, axis=alt.Axis(title=None, ticks=False, domain=False)),
+            y=names("against"),
             color=coloured("outcome", colours),
             tooltip=tips("against", "outcome", "users:,"),
         )

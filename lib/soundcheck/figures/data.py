@@ -55,10 +55,17 @@ def histories(frame: pd.DataFrame, view: View) -> alt.LayerChart:
         .transform_calculate(
             last_user="datum.first_user + datum.users",
             each="unit == 'number' ? 1 : 100 / (datum.train + datum['search-test'] + datum.holdout)",
-            bottom=f"{below} * datum.each",
-            top="datum.bottom + datum.count * datum.each",
+            ceiling=f"unit == 'number' ? {ceiling(frame)} : 100",
+            bottom=f"min({below} * datum.each, datum.ceiling)",
+            top="min(datum.bottom + datum.count * datum.each, datum.ceiling)",
         )
     )
+
+
+def ceiling(frame: pd.DataFrame) -> int:
+    """Where Figure 1 stops, so that a few very long histories do not flatten the rest."""
+    sizes = frame[["train", "search-test", "holdout"]].sum(axis=1)
+    return int(min(sizes.max(), 1.5 * sizes[frame.first_user <= 0.95 * frame.users.sum()].max()))
 
 
 def test_shares(frame: pd.DataFrame, view: View) -> alt.LayerChart:

@@ -32,10 +32,14 @@ def coloured(field: str, colours: dict[str, str]) -> alt.Color:
     return alt.Color(f"{field}:N", scale=scale, legend=alt.Legend(**LEGEND))
 
 
+def names(field: str) -> alt.Y:
+    """One row per value that is shown, in the data's order."""
+    return alt.Y(f"{field}:N", sort=None, axis=alt.Axis(title=None, ticks=False, domain=False, labelPadding=8))
+
+
 def rows(frame: pd.DataFrame, field: str = "model") -> alt.Y:
-    """One row per value, in the frame's order."""
-    axis = alt.Axis(title=None, ticks=False, domain=False, labelPadding=8)
-    return alt.Y(f"{field}:N", scale=alt.Scale(domain=list(frame[field].unique())), axis=axis)
+    """One row per value, in the frame's order even where layers show different ones."""
+    return names(field).scale(domain=list(frame[field].unique()))
 
 
 def amount(channel: Any, field: str, title: str | None = None, form: str | None = None, **scale: Any) -> Any:

@@ -24,7 +24,7 @@ def looked_up(system: Recommender, picks: np.ndarray) -> pd.DataFrame:
 
 def scored(system: Recommender, picks: np.ndarray) -> pd.DataFrame:
     """The highest scores before masking, and the picks' own, as the parts that each pick adds."""
-    scores = system.scores(picks)
+    scores = system.weights.between(picks, np.arange(len(system.item_names))).sum(axis=0)  # with B's zero diagonal
     shown = np.union1d(np.argsort(-scores, kind="stable")[:SHOWN], picks)
     shown = shown[np.argsort(-scores[shown], kind="stable")]
     rows = []

@@ -17,7 +17,7 @@ def reading(report: dict[str, Any]) -> Markup:
     merged = "{merged:,} repeated a pair and were merged before the split, so that no pair lands in two parts."
     return joined(
         fill("Of {rows:,} rows read, " + (merged if report["merged"] else "none repeated a pair."), **report),
-        fill("Dropped while reading: {}.", dropped) if dropped else "None was dropped.",
+        fill("Dropped while reading: {}.", dropped) if dropped else "None was dropped while reading.",
     )
 
 
