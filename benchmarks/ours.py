@@ -1,11 +1,12 @@
 """Soundcheck's side of the benchmark. Each work warms its compiled code first, as the peers' side does."""
 
 import dataclasses
+import resource
 from contextlib import closing
 from typing import Any
 
 import numpy as np
-from measuring import EASE_PENALTY, FACTORS, VAE_SEEDS, Case, K, Result, answer, latency, timed
+from measuring import EASE_PENALTY, FACTORS, VAE_SEEDS, Case, K, Result, answer, latency, peak_mb, timed
 from threadpoolctl import threadpool_limits
 
 import eval_core
@@ -125,7 +126,15 @@ def study(case: Case, precision: str, share: bool) -> Result:
         return {model: float(scores.mean()) for model, scores in best.items()}
 
     seconds, scores = timed(work)
-    return {"seconds": seconds, "accuracy": float(np.mean(list(scores.values()))), "by_model": scores}
+    at_most = (
+        peak_mb() + case.threads * resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 2**10
+    )  # with the workers
+    return {
+        "seconds": seconds,
+        "accuracy": float(np.mean(list(scores.values()))),
+        "by_model": scores,
+        "peak_mb": at_most,
+    }
 
 
 def product_limit(case: Case) -> Result:
