@@ -1,5 +1,8 @@
 name: lastfm-2k
 title: Last.fm-2k
+caveat: >-
+  The method and the search ranges were developed on other splits of the same data, and those share pairs with the
+  holdout. So although it was scored only once, it is not wholly independent of them.
 words: {user: listener, users: listeners, item: artist, items: artists}
 
 data:

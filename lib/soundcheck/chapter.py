@@ -11,7 +11,7 @@ from IPython.display import display
 
 from soundcheck import params, text
 from soundcheck.errors import UserError
-from soundcheck.history import HOLDOUT, History
+from soundcheck.history import HOLDOUT, SEARCH_TEST, History
 from soundcheck.log import Log
 from soundcheck.records import Records
 from soundcheck.report.outputs import DATASET, KEY, RECOMMENDER, VEGA_LITE
@@ -50,9 +50,8 @@ class Chapter:
         where = ""
         if part:
             users = chart.data["users"].iloc[0] if values.pop("sample", False) else self.records.scored_users(part)
-            where = self.fill(
-                " {title}, {name}, {n:,} {users}.", name="holdout" if part == HOLDOUT else "search-test", n=users
-            )
+            name = "holdout" if part == HOLDOUT else "search-test"
+            where = self.fill(" {title}, {name}, {whom}.", name=name, whom=self.whom(users, part))
         origin = recipe.origin(chart.data)
         notes = {
             "number": number,
@@ -70,6 +69,12 @@ class Chapter:
         display({VEGA_LITE: spec, "text/plain": notes["alt"]}, metadata={KEY: notes}, raw=True)
         # The page puts the caption under the figure itself; this one is for JupyterLab.
         display({"text/markdown": notes["caption"]}, metadata={KEY: {"skip": True}}, raw=True)
+
+    def whom(self, users: int, part: str = SEARCH_TEST) -> text.Markup:
+        """How many users a figure is of, and whether they are only a sample."""
+        scored = self.records.scored_users(part)
+        template = "{n:,} {users}" if users == scored else "a random {n:,} of the {scored:,} {users}"
+        return self.fill(template, n=users, scored=scored)
 
     def recommender(self) -> "Recommender | None":
         """The closed study's recommender, if its source data is at hand."""

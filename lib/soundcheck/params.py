@@ -69,6 +69,7 @@ class Reproduction(Section):
 class Params(Section):
     name: Name
     title: str = ""
+    caveat: str = ""
     words: Words = Words()
     data: DataSettings
     split: SplitSettings = SplitSettings()

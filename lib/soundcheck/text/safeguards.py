@@ -27,9 +27,12 @@ def test_shares(frame: pd.DataFrame, view: View) -> Markup:
     template = (
         "In this study, nine in ten {users} have {0} of their {items} in the test set. Drawing the same number of "
         "pairs from one pool would make that {1}. It would leave {pooled.no_test:,} {users} with nothing to test, "
-        "where this split leaves {own.no_test:,}, and {stranded} with nothing to train on."
+        "against {own.no_test:,} here."
     )
-    return fill(template, *spans, own=own, pooled=pooled, stranded=pooled.no_train or "none", **view.words.model_dump())
+    return joined(
+        fill(template, *spans, own=own, pooled=pooled, **view.words.model_dump()),
+        fill("It would also leave {:,} with nothing to train on.", pooled.no_train) * bool(pooled.no_train),
+    )
 
 
 def sampled(frame: pd.DataFrame, view: View, negatives: int) -> Markup:
@@ -79,7 +82,8 @@ def best_of(frame: pd.DataFrame, view: View) -> Markup:
     template = "Taking the best of all its trials, and not one at random, raises {}'s {} by {:.4f}."
     return joined(
         fill(template, gain.idxmax(), view.name, gain.max()),
-        fill("{} depends least on its settings, and gains {:.4f}.", gain.idxmin(), gain.min()) * (len(gain) > 1),
+        fill("Within the ranges searched it matters least for {}, which gains {:.4f}.", gain.idxmin(), gain.min())
+        * (len(gain) > 1),
     )
 
 
@@ -110,7 +114,7 @@ def capacity(records: Records, frame: pd.DataFrame, view: View) -> tuple[Markup,
         }
         (claim,) = stats.compare(runs)
         template = "{} factors score highest, {:.4f}, and {} score {:.4f}: {} (95% interval {:.4f} to {:.4f})."
-        verdict = "a drop too large for chance" if claim.real else "no detectable drop"
+        verdict = fill("a drop of {:.4f}", claim.difference) if claim.real else "no detectable drop"
         values = best.factors, best[score], largest.factors, largest[score], verdict, claim.low, claim.high
         sentences.append(joined(opening, fill(template, *values)))
         hurts.append(claim.real)
@@ -150,11 +154,8 @@ def seeds(frame: pd.DataFrame, view: View) -> tuple[Markup, Markup]:
 
 def optimism(frame: pd.DataFrame, view: View) -> Markup:
     worst = frame.loc[frame.flattery.idxmax()]
-    template = (
-        "The best trial on one half of the {} scores up to **{:.4f}** less in {} on the other half ({}), "
-        "and {:.4f} less on average over the models."
-    )
-    return fill(template, view.words.users, worst.flattery, view.name, worst.model, frame.flattery.mean())
+    template = "On average, a model's best trial then loses {:.4f} in {}. {}'s loses most, **{:.4f}**."
+    return fill(template, frame.flattery.mean(), view.name, worst.model, worst.flattery)
 
 
 def edges(records: Records) -> Markup:

@@ -12,7 +12,8 @@ def by_history(frame: pd.DataFrame, view: View) -> Markup:
     short, long, words = top.iloc[0], top.iloc[-1], view.words
     if len(top) == 1:
         return fill("Every {}'s history has the same length, {}.", words.user, short.history)
-    leaders = frame.loc[frame.groupby("history", sort=False).score.idxmax()].model.unique().tolist()
+    best = frame.loc[frame.groupby("history", sort=False).score.idxmax()]
+    leaders = best.model.unique().tolist()
     template = "{}'s {} is {:.3f} for {} with {} {} and {:.3f} for those with {}."
     return joined(
         fill(
@@ -28,7 +29,10 @@ def by_history(frame: pd.DataFrame, view: View) -> Markup:
         ),
         fill("{} has the highest mean in every group.", leaders[0])
         if len(leaders) == 1
-        else fill("The highest mean changes between groups, among {}.", leaders),
+        else fill(
+            "The highest mean goes to {}.",
+            [fill("{} for {} ({:,} {})", r.model, r.history, r.users, words.users) for r in best.itertuples()],
+        ),
     )
 
 
@@ -39,15 +43,24 @@ def by_popularity(frame: pd.DataFrame, view: View) -> Markup:
     head, tail, items = top.loc["head"], top.loc["tail"], view.words.items
     best = frame.loc[frame[frame.segment == "tail"].found.idxmax()]
     template = (
-        "{} finds **{:.1%}** of held-out {} among the {:,} most popular, and **{:.1%}** among the {:,} of the tail."
+        "When a held-out {item} is one of the {3:,} most popular, {0} puts it in the top {k} **{1:.1%}** of the time. "
+        "For the {5:,} {2} of the tail, that is **{4:.1%}**."
     )
     unseen = top.held_out.get("unseen", 0) / top.held_out.sum()
     return joined(
-        fill(template, head.model, head.found, items, head["items"], tail.found, tail["items"]),
-        fill("{} finds the most in the tail, {:.1%}.", best.model, best.found) * (best.model != head.model),
         fill(
-            "Nobody in the training data has {:.1%} of the held-out {}; those count against every model.", unseen, items
-        )
+            template,
+            head.model,
+            head.found,
+            items,
+            head["items"],
+            tail.found,
+            tail["items"],
+            item=view.words.item,
+            k=view.primary[1],
+        ),
+        fill("{} finds the most in the tail, {:.1%}.", best.model, best.found) * (best.model != head.model),
+        fill("{:.1%} of the held-out pairs name {} that nobody has in training; those count too.", unseen, items)
         * bool(unseen),
     )
 

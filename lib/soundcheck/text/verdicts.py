@@ -109,14 +109,20 @@ def held_up(records: Records) -> Markup:
     moved = [label(records, model) for model, other in zip(after, before, strict=True) if model != other]
     real = {(claim.first, claim.second) for claim in records.claims(HOLDOUT) if claim.real}
     early = [(claim.first, claim.second) for claim in records.claims(SEARCH_TEST) if claim.real]
+
+    def over(pairs: set[tuple[str, str]]) -> list[Markup]:
+        return [fill("{} over {}", label(records, first), label(records, second)) for first, second in sorted(pairs)]
+
     rose = sum(after[model].mean() > before[model].mean() for model in after)
     kept, reversed_ = sum(pair in real for pair in early), sum(pair[::-1] in real for pair in early)
     return joined(
-        fill("From search-test to the holdout, {} changed places.", moved)
+        fill("By their means over fresh seeds, {} changed places from search-test to the holdout.", moved)
         if moved
         else "The order of the models is the same as on search-test.",
         fill("Of the {} that looked real on search-test,", counted(len(early), "difference")) * bool(early),
         fill("the holdout confirms {} and reverses {}.", kept, reversed_ or "none") * bool(early),
+        fill("Real only on the holdout: {}.", over(real - set(early))) * bool(real - set(early)),
+        fill("Not confirmed: {}.", over(set(early) - real)) * bool(set(early) - real),
         "Every model scores higher on the holdout."
         if rose == len(after)
         else fill("The score is higher on the holdout for {} of the {}.", rose, counted(len(after), "model")),
