@@ -99,10 +99,11 @@ def in_the_browser(site: Path) -> None:
     print(f"the recommender: {weights.stat().st_size / 1e6:.1f} MB of weights, slowest update {slowest:.0f} ms")
 
 
-def at_scale(root: Path, times: int) -> None:
+def at_scale(root: Path, times: int, models: list[str]) -> None:
     size = {"users": 39_499 * times, "items": 11_607, "pairs": 1_680_000 * times, "tastes": 20}
     (root / "params").mkdir(parents=True)
-    study = {"name": "large", "data": {"generated": size}, "search": {"trials": 2, "models": SMALL_PLAN}}
+    spaces = {model: SMALL_PLAN[model] for model in models}
+    study = {"name": "large", "data": {"generated": size}, "search": {"trials": 2, "models": spaces}}
     (root / "params" / "large.yml").write_text(yaml.safe_dump(study))
     print(f"{size['users']:,} users")
     path = "params/large.yml"
@@ -122,12 +123,13 @@ def main() -> None:
     parser.add_argument(
         "--scale", type=int, nargs="*", metavar="TIMES", help="multiples of 39,499 users (default: 1 10)"
     )
+    parser.add_argument("--models", nargs="+", choices=SMALL_PLAN, default=list(SMALL_PLAN), help="for --scale")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         if args.scale is None:
             everyday(Path(scratch))
         for times in [] if args.scale is None else args.scale or [1, 10]:
-            at_scale(Path(scratch, str(times)), times)
+            at_scale(Path(scratch, str(times)), times, args.models)
 
 
 if __name__ == "__main__":
