@@ -138,8 +138,19 @@ def test_the_controls_change_the_figures(chromium, published, server):
         page.check("input[name=hit2]")
         expect(page.locator(".chart svg")).to_contain_text("3 / 5 = 0.600")
 
-        page.fill("#search", "hypergeometric")
-        page.locator("#found a").first.click()
+
+def test_the_search_box_takes_real_keys_and_lets_tab_out(chromium, published, server):
+    with tab(chromium, server) as page:
+        visit(page, server + "index.html")
+        page.click("#search")
+        page.keyboard.type("hypergeometricx")
+        page.keyboard.press("Backspace")
+        expect(page.locator("#search")).to_have_value("hypergeometric")
+        page.keyboard.press("Tab")
+        expect(page.locator("#theme")).to_be_focused()
+        page.keyboard.press("Shift+Tab")
+        expect(page.locator("#found a").first).to_be_visible()
+        page.keyboard.press("Enter")
         expect(page).to_have_url(re.compile("_site/04-ranking.html#"))
 
 

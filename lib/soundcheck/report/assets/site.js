@@ -55,7 +55,9 @@
     const [box, list, theme] = ["search", "found", "theme"].map((id) => document.getElementById(id));
     theme.onclick = () => setTheme(remembered(page.dataset.theme === "dark" ? "light" : "dark"));
     box.oninput = () => search(box.value, list);
-    box.onkeydown = (event) => event.key === "Enter" && list.querySelector("a")?.click();
+    box.addEventListener("keydown", (event) => {
+      if (event.key === "Enter" && !event.isComposing) list.querySelector("a")?.click();
+    });
     addEventListener("keydown", (event) => event.key === "Escape" && (list.hidden = true));
     addEventListener("click", (event) => (list.hidden ||= event.target !== box));
   });
