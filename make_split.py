@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 
 import eval_core
-from soundcheck import files, params, parts
+from soundcheck import files, overlap, params, parts, siblings
 from soundcheck.data import sources
 from soundcheck.data.events import Events
 from soundcheck.errors import DataMissing, UserError, reported
@@ -23,7 +23,7 @@ from soundcheck.history import History
 from soundcheck.log import Log
 
 SEALED = "sealed/holdout.npz"
-RELEASED = "everything.npz"
+RELEASED = Path(siblings.RELEASED).name
 INDEX = "split.json"
 MIN_SCORED_USERS = 5
 MIN_ITEMS = 5
@@ -35,9 +35,11 @@ def ensure(study: params.Params, *, whole: bool = False, download: bool = True, 
     Without the source data, an intact earlier split will do, and unless `whole` it may lack the holdout.
     """
     folder = parts.folder(study)
-    files.keep_out_of_git(study.root / ".soundcheck")
+    files.keep_out_of_git(study.root / ".soundcheck", "*")
     with files.locked(study.work / "split.lock"):
         history = History(Log(study.records).entries)
+        if reason := siblings.resealed(history, study):
+            raise UserError(reason)
         stored = json.loads((folder / INDEX).read_bytes()) if (folder / INDEX).exists() and not afresh else {}
         settings = files.digest([study.split_hash, files.harness()])
         damaged = {name for name, sha in stored.get("files", {}).items() if not files.intact(folder / name, sha)}
@@ -48,7 +50,7 @@ def ensure(study: params.Params, *, whole: bool = False, download: bool = True, 
             if not usable:
                 raise
         else:
-            if not usable or damaged or source != stored["split"]["sources"]:
+            if not usable or damaged or source != stored["split"]["sources"] or "sketch" not in stored["split"]:
                 stored = _rebuild(study, history, source, settings)
         _refuse_another(history, stored["split"])
         if history.unsealed and not files.intact(folder / RELEASED, stored["files"][SEALED]):
@@ -84,7 +86,10 @@ def divide(events: Events, rule: params.SplitSettings) -> tuple[dict[str, sparse
         if events.time is not None and first is not None:  # a play after the cut is not yet known
             cut = _smallest(first[part > last], user[part > last], users)
             counted = counted * ((events.time < cut[events.user]) | (events.time == first[pair]))
-        count, chosen = np.bincount(pair, counted).astype(np.float32), part <= last
+        total, chosen = np.bincount(pair, counted), part <= last
+        if total.max() > np.finfo(np.float32).max:
+            raise UserError(f"The counts of one pair add up to {total.max():.3g}, which is too large to be a count.")
+        count = total.astype(np.float32)
         return sparse.csr_matrix((count[chosen], (row[chosen], column[chosen])), shape=(users, items))
 
     train, known, everything = map(up_to, (eval_core.TRAIN, eval_core.SEARCH_TEST, eval_core.HOLDOUT))
@@ -100,10 +105,12 @@ def _rebuild(study: params.Params, history: History, source: list[str], settings
     train, known, everything = (np.diff(matrices[name].indptr) for name in ("train", "known", "everything"))
     sizes = np.column_stack([train, known - train, everything - known])
     _refuse_too_small(sizes, len(columns))
+    keys = overlap.keys(events.user_ids, events.item_ids, events.user, events.item)
     split = {
         "sources": source,
         "settings": study.split_hash,
-        "data": _content_hash(events),
+        "data": hashlib.sha256(keys.tobytes()).hexdigest(),  # whatever the pairs' order, counts, format or split
+        "sketch": overlap.sketch(keys),
         "rule": {**study.split.model_dump(), "published": events.in_test is not None},
         "generated": events.tastes is not None,
         "shape": matrices["train"].shape,
@@ -119,8 +126,7 @@ def _rebuild(study: params.Params, history: History, source: list[str], settings
         "tastes": events.tastes and (events.tastes[0][rows].tolist(), events.tastes[1][columns].tolist()),
     }
     folder = parts.folder(study)
-    for stale in INDEX, RELEASED:  # the index is written last, so a half-written split is never used
-        (folder / stale).unlink(missing_ok=True)
+    (folder / INDEX).unlink(missing_ok=True)  # it is written last, so a half-written split is never used
     stored = {SEALED if name == "everything" else f"{name}.npz": matrix for name, matrix in matrices.items()}
     for name, matrix in stored.items():
         with files.replacing(folder / name) as file:
@@ -137,12 +143,6 @@ def _rebuild(study: params.Params, history: History, source: list[str], settings
 def _pair_keys(events: Events, user: np.ndarray, item: np.ndarray, key: str) -> np.ndarray:
     user_keys = eval_core.id_keys(events.user_ids, f"user {key}")
     return eval_core.pair_keys(user_keys[user], eval_core.id_keys(events.item_ids, f"item {key}")[item])
-
-
-def _content_hash(events: Events) -> str:
-    """The same for the same pairs, whatever their order, counts, file format or split."""
-    keys = np.sort(_pair_keys(events, events.user, events.item, "data")).astype("<u8")
-    return hashlib.sha256(keys[np.r_[True, keys[1:] != keys[:-1]]].tobytes()).hexdigest()
 
 
 def _smallest(values: np.ndarray, group: np.ndarray, groups: int) -> np.ndarray:

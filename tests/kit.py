@@ -1,6 +1,7 @@
 """Small studies to test with, and ways to drive them as a user would."""
 
 import csv
+import html
 import json
 import shutil
 import subprocess
@@ -114,3 +115,27 @@ def snapshot(folder):
 def random_matrix(users, items, density, seed=0):
     rng = np.random.default_rng(seed)
     return sparse.csr_matrix(((rng.random((users, items)) < density) * rng.integers(1, 9, (users, items))).astype("f"))
+
+
+def git(root, *arguments, ok=True):
+    who = ["-c", "user.name=Test", "-c", "user.email=test@example.org"]
+    done = subprocess.run(["git", *who, *arguments], cwd=root, capture_output=True, text=True)
+    assert (done.returncode == 0) == ok, done.stdout + done.stderr
+    return done.stdout
+
+
+def close(path):
+    cli("run", path, "--no-site")
+    cli("promote", path, "--best", "--reason", "They led.")
+    return cli("unseal", path, "--yes")
+
+
+def only_chapters(root, *patterns):
+    """Give a report some of the stock chapters, so that its site builds quickly."""
+    (root / "chapters").mkdir(exist_ok=True)
+    for pattern in patterns:
+        shutil.copy(next(ROOT.glob(f"chapters/*{pattern}*.ipynb")), root / "chapters")
+
+
+def page_text(path):
+    return html.unescape(path.read_text(encoding="utf-8"))

@@ -3,11 +3,14 @@
 import hashlib
 import shutil
 import threading
+import time
 from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 
+from soundcheck.data import sources
 from soundcheck.data.settings import DataSettings
 from soundcheck.data.sources import locate
 from soundcheck.errors import DataMissing, UserError
@@ -20,14 +23,27 @@ def checksum(content):
     return "sha256:" + hashlib.sha256(content).hexdigest()
 
 
+class Flaky(SimpleHTTPRequestHandler):
+    """Cuts or stalls an answer for each file in its folder that says so."""
+
+    def copyfile(self, source, out):
+        if mishap := next(Path(self.directory).glob("mishap-*"), None):
+            mishap.unlink()
+            out.write(source.read(3))
+            time.sleep(2 if "stall" in mishap.name else 0)
+        else:
+            super().copyfile(source, out)
+
+
 @pytest.fixture
 def published(tmp_path, monkeypatch):
     """Makes the settings that download a file of tmp_path/site into tmp_path/cache/set."""
     monkeypatch.setenv("SOUNDCHECK_DATA", str(tmp_path / "cache"))
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setattr(sources, "PAUSE", 0), monkeypatch.setattr(sources, "TIMEOUT", 0.5)
     (tmp_path / "site/inner").mkdir(parents=True)
     (tmp_path / "site/inner/plays.csv").write_bytes(CONTENT)
-    server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "site"))
+    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Flaky, directory=tmp_path / "site"))
     threading.Thread(target=server.serve_forever, args=(0.01,)).start()
 
     def settings(address, pinned, file="plays.csv", **members):
@@ -78,3 +94,14 @@ def test_a_failed_download_leaves_nothing(published, tmp_path, address, message)
 def test_a_missing_file_of_ones_own(tmp_path):
     with pytest.raises(DataMissing, match=r"plays\.csv does not exist"):
         locate(DataSettings(files="plays.csv"), tmp_path, download=True)
+
+
+@pytest.mark.parametrize("mishap", ["cut", "stall"])
+def test_a_broken_download_is_tried_three_times(published, tmp_path, mishap):
+    settings = published("inner/plays.csv", checksum(CONTENT))
+    for n in range(5):
+        (tmp_path / "site" / f"mishap-{mishap}-{n}").touch()
+    with pytest.raises(DataMissing, match="could not be downloaded"):
+        locate(settings, tmp_path, download=True)
+    assert len(list(tmp_path.glob("site/mishap-*"))) == 2
+    assert locate(settings, tmp_path, download=True)[0].read_bytes() == CONTENT

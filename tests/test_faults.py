@@ -10,12 +10,12 @@ import time
 
 import psutil
 import pytest
-from kit import QUICK, ROOT, cli, command, edit, make_study, results
+from kit import QUICK, ROOT, cli, close, command, edit, make_study, plays, results
 
 from soundcheck import Study, UserError
 
 TROUBLE = """
-import os, pathlib, time
+import os, pathlib, signal, time
 import numpy as np
 
 class Trouble:
@@ -33,6 +33,14 @@ class Trouble:
             if self.kind == "dies once":
                 died.touch()
             os._exit(1)
+        if self.kind == "crashes":
+            if not os.fork():  # a child that outlives its worker, with all of its open files
+                time.sleep(100)
+            os.kill(os.getpid(), signal.SIGSEGV)
+        if self.kind == "asks":
+            input("Go on? ")
+        if self.kind == "needs a package":
+            import colorsys_of_mine
         if self.kind == "hangs":
             died.with_name("started").touch()
             time.sleep(100)
@@ -62,14 +70,51 @@ def alive(processes):
 
 
 def test_bad_trials_are_logged_as_failed_and_the_search_goes_on(tmp_path):
-    path = troubled(tmp_path, ["raises", "nan", "wrong shape", "dies", "dies once"])
-    cli("run", path, "--no-site")
+    path = troubled(tmp_path, ["raises", "nan", "wrong shape", "dies", "dies once", "crashes", "asks"])
+    cli("run", path, "--no-site", timeout=90)
     history = Study(path).history
     errors = {trial["settings"].get("kind"): history.failure(name) for name, trial in history.planned.items()}
     assert "no good" in errors["raises"] and "NaN" in errors["nan"] and "shape" in errors["wrong shape"]
     assert "worker died" in errors["dies"] and (tmp_path / "dies.txt").read_text() == "xx"
+    assert "killed by SIGSEGV" in errors["crashes"] and "memory" not in errors["crashes"]
+    assert "EOFError" in errors["asks"]
     assert errors["dies once"] is None and history.stage == "searched"
     cli("audit", path)
+
+
+def test_a_retry_runs_what_failed_keeps_the_failure_and_cancels_a_promotion(tmp_path):
+    path = troubled(tmp_path / "report", ["needs a package"])
+    study = Study(path)
+    assert "--retry" in cli("run", path, "--no-site").stdout
+    study.promote(best=True, reason="Only popularity ran.")
+    (tmp_path / "colorsys_of_mine.py").touch()
+    installed = os.environ | {"PYTHONPATH": str(tmp_path)}
+    cli("run", path, "--no-site", env=installed)
+    assert list(study.history.finalists) == ["popularity"]
+
+    cli("run", path, "--no-site", "--retry", env=installed)
+    assert study.history.stage == "searched" and set(study.history.finalists) == {"trouble", "popularity"}
+    assert sum("error" in entry for entry in study.history.entries) == 2 and not study.history.failed_runs
+    cli("audit", path)
+
+
+def test_a_library_that_cannot_load_stops_the_run_and_fails_no_trial(tmp_path):
+    (tmp_path / "implicit.py").write_text("raise ImportError('libgomp.so.1: cannot open shared object file')")
+    path = make_study(tmp_path / "report")
+    said = cli("run", path, "--no-site", ok=False, env=os.environ | {"PYTHONPATH": str(tmp_path)}).stderr
+    assert "libgomp1" in said and not Study(path).history.failed_runs
+
+
+@pytest.mark.parametrize("counts", [[1e39], [3e38, 3e38], [1e-50]])
+def test_a_count_that_no_model_could_hold_is_refused_before_anything_is_logged(tmp_path, counts):
+    path = make_study(tmp_path, rows=[*plays(), *(("someone", "Low", count) for count in counts)])
+    assert "count" in cli("run", path, ok=False).stderr and not (tmp_path / "records").exists()
+
+
+def test_the_largest_counts_that_are_allowed_give_a_closed_study(tmp_path):
+    rows = [(user, item, 3e38 if at % 3 else count) for at, (user, item, count) in enumerate(plays())]
+    path = make_study(tmp_path, QUICK | {"bm25": {"neighbours": [5, 20]}}, rows)
+    assert "closed" in close(path).stdout
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
@@ -150,19 +195,31 @@ def unbroken(tmp_path_factory):
     return results(Study(path)), seconds
 
 
+def interrupt(arguments, root, delay, whole_group):
+    """Kill a command while it is at work. If it finishes first, put the report back and strike sooner."""
+    backup = shutil.copytree(root, root.with_name("backup"))
+    for _ in range(6):
+        process = subprocess.Popen(
+            command(*arguments), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True
+        )
+        time.sleep(delay)
+        (os.killpg if whole_group else os.kill)(process.pid, signal.SIGKILL)
+        if process.wait() == -signal.SIGKILL:
+            break
+        shutil.rmtree(root), shutil.copytree(backup, root)
+        delay /= 2
+    shutil.rmtree(backup)
+    assert process.returncode == -signal.SIGKILL
+
+
 @pytest.mark.parametrize("seed", range(max(1, int(os.environ.get("SOUNDCHECK_KILLS", 4)) // 4)))
 def test_kill_9_at_a_seeded_point_of_each_step(tmp_path, unbroken, seed):
     (expected, seconds), rng = unbroken, random.Random(seed)
-    path, commands = steps(tmp_path)
+    path, commands = steps(tmp_path / "report")
     study = Study(path)
     for name, arguments in commands.items():
         if name != "promote":
-            process = subprocess.Popen(
-                command(*arguments), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True
-            )
-            time.sleep(seconds[name] * rng.uniform(0.15, 0.95))
-            (os.killpg if seed % 2 else os.kill)(process.pid, signal.SIGKILL)
-            process.wait()
+            interrupt(arguments, path.parents[1], seconds[name] * rng.uniform(0.15, 0.95), whole_group=seed % 2)
         kept = study.history.entries
         if not (name == "unseal" and study.history.closed):
             cli(*arguments)

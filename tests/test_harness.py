@@ -17,7 +17,7 @@ def test_the_harness_is_frozen():
 
 def test_the_stamp_ignores_the_kind_of_newline(tmp_path):
     (tmp_path / "copy.py").write_bytes((ROOT / "eval_core.py").read_bytes().replace(b"\n", b"\r\n"))
-    assert files.source_hash(tmp_path / "copy.py") == files.harness()
+    assert files.text_hash((tmp_path / "copy.py").read_bytes()) == files.harness()
 
 
 def test_the_harness_imports_nothing_of_ours():
@@ -72,17 +72,20 @@ def test_ranks_and_metrics_agree_with_trec_eval(seed, k):
 def test_ties_go_to_the_lower_index_in_ranks_and_lists_alike(kind):
     seen, held_out, rng = problem(7)
     scores = rng.integers(-2, 2, seen.shape).astype(kind)  # negative scores and zeros are scores like any other
-    untouched = scores.copy()
-    ranks, lists = eval_core.rank(
-        lambda users: scores[users[0] : users[-1] + 1][users - users[0]], seen, held_out, top=7
-    )
+    handed = []
+
+    def score(users):
+        handed.append((users, scores[users]))
+        return handed[-1][1]
+
+    ranks, lists = eval_core.rank(score, seen, held_out, top=7)
     for user in np.flatnonzero(np.diff(held_out.indptr)):
         order = sorted(set(range(40)) - set(seen[user].indices), key=lambda i: (-scores[user, i], i))
         assert list(ranks[held_out.indptr[user] : held_out.indptr[user + 1]]) == [
             order.index(i) + 1 for i in held_out[user].indices
         ]
         assert list(lists[user]) == order[:7]
-    assert (scores == untouched).all()
+    assert handed and all((block == scores[users]).all() for users, block in handed)
 
 
 def test_masking_does_not_write_into_the_models_own_array():

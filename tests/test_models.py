@@ -139,3 +139,13 @@ def test_bm25_is_weighted_once():
     model = BM25(neighbours=30, k1=2, b=0.5)
     model.fit(train)
     assert model.score(np.arange(60)) == pytest.approx(train.toarray() @ weighted.T @ weighted, rel=1e-4)
+
+
+@pytest.mark.parametrize("block", [7, 16, 64])
+def test_the_inverse_by_blocks_matches_a_float64_inverse(block, monkeypatch):
+    from soundcheck.models import linear
+
+    monkeypatch.setattr(linear, "LARGEST_WHOLE", 0), monkeypatch.setattr(linear, "BLOCK", block)
+    x = (random_matrix(200, 64, 0.15) > 0).astype("f")
+    found = linear.solve(x, np.ones(200), np.full(64, 3.0))
+    assert found.negated.core == pytest.approx(np.linalg.inv((x.T @ x).toarray() + 3 * np.eye(64)), abs=1e-7)

@@ -85,3 +85,12 @@ def test_what_cannot_fit_is_refused_before_any_fitting(tmp_path, monkeypatch):
     with pytest.raises(UserError, match=r"als .* needs about 3\.2 GiB, and 1\.0 GiB is free.*min_users_per_item"):
         Study(path).run()
     assert not (tmp_path / "records").exists()
+
+
+def test_a_fixed_setting_holds_in_the_untuned_run_and_in_the_sweep(tmp_path):
+    als = {"factors": 4, "iterations": [3], "confidence": {"choose": [2]}, "regularization": [1, 2]}
+    path = make_study(tmp_path, {"als": als})
+    edit(path, "search.sweeps", {"als": {"factors": [8]}})
+    by_role = {trial["role"]: trial["settings"] for trial in plan.draw_up(params.load(path))["trials"]}
+    assert by_role["untuned"] == {"factors": 4, "iterations": 3, "confidence": 2, "regularization": 0.01}
+    assert by_role["sweep"] == by_role["untuned"] | {"factors": 8}

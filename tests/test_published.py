@@ -26,6 +26,16 @@ def test_the_site_opens_on_last_fm_with_the_others_one_click_away(published):
 
 def test_the_readme_gives_the_recorded_scores():
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    for name in NAMES:
-        for scores in Study(ROOT / "params" / f"{name}.yml").records.primary_scores("holdout").values():
-            assert f"{scores.mean():.4f}" in readme
+    header, _, *rows = (
+        line.strip("| ").split(" | ") for line in readme.split("| Holdout")[1].split("\n\n")[0].splitlines()
+    )
+    table = {title: dict(zip(header[1:], cells, strict=True)) for title, *cells in rows}
+    recorded = {}
+    for study in (Study(ROOT / "params" / f"{name}.yml") for name in NAMES[:2]):
+        scores, models = study.records.primary_scores("holdout"), study.history.models
+        recorded[study.params.title] = {models[model]["label"]: f"{runs.mean():.4f}" for model, runs in scores.items()}
+    assert table == recorded
+
+    gowalla = Study(ROOT / "params" / "gowalla.yml").records.finalist_scores("holdout", 20)
+    recall, ndcg = (gowalla[metric]["ease"].mean() for metric in ("recall", "ndcg"))
+    assert f"Recall@20 of {recall:.4f} and NDCG@20 of {ndcg:.4f}" in readme

@@ -96,7 +96,7 @@ def test_reasons_are_the_picks_that_add_most(system):
 
 def test_loading_needs_neither_pickle_nor_torch(system, tmp_path):
     system.save(tmp_path)
-    assert {path.suffix for path in tmp_path.iterdir()} == {".npy", ".npz", ".json"}
+    assert {path.suffix for path in tmp_path.glob("[!.]*")} == {".npy", ".npz", ".json"}
     assert not any(b"'|O'" in path.read_bytes() for path in tmp_path.iterdir())  # how NumPy marks a pickled array
     script = (
         "import sys; from soundcheck import Recommender;"

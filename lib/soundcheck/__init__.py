@@ -3,6 +3,8 @@
 import importlib
 from typing import Any
 
+from soundcheck.errors import refuse_windows
+
 _HOMES = {
     "Recommender": "soundcheck.serve.recommender",
     "Study": "soundcheck.study.lifecycle",
@@ -17,4 +19,6 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'soundcheck' has no attribute {name!r}")
+    if name != "UserError":
+        refuse_windows()
     return getattr(importlib.import_module(_HOMES[name]), name)

@@ -1,6 +1,7 @@
 """What a chapter works with: its study, and ways to put sentences, figures and tables on the page."""
 
 import ast
+import html
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,11 +10,12 @@ import altair as alt
 import pandas as pd
 from IPython.display import display
 
-from soundcheck import params, text
+from soundcheck import params, siblings, text
 from soundcheck.errors import UserError
 from soundcheck.history import HOLDOUT, SEARCH_TEST, History
 from soundcheck.log import Log
 from soundcheck.records import Records
+from soundcheck.report import contents
 from soundcheck.report.outputs import DATASET, KEY, RECOMMENDER, VEGA_LITE
 from soundcheck.tables import provenance, recipe
 from soundcheck.view import View
@@ -30,7 +32,7 @@ class Chapter:
 
     def __init__(self, study: params.Params) -> None:
         self.params, self.records = study, Records(study.records)
-        self.history, self.title = self.records.history, study.title or study.name
+        self.history, self.title = self.records.history, contents.title(study)
         metric, k = self.history.primary
         self.view = View(study.metric or metric, study.k or k, (metric, k), study.words)
         self.part = self.history.reported_part
@@ -56,7 +58,7 @@ class Chapter:
         notes = {
             "number": number,
             "caption": self.fill(caption, **values) + where,
-            "alt": self.fill(alt_text, **values),
+            "alt": text.escape(html.unescape(self.fill(alt_text, **values))),
             "study": self.params.name,
             "recipe": origin.get("recipe"),
             "trials": provenance.runs(self.records, origin.get("lines", [])),
@@ -95,9 +97,9 @@ def say(markdown: str) -> None:
 
 def table(columns: pd.DataFrame | dict[str, Any]) -> None:
     frame = pd.DataFrame(columns)
-    html = frame.to_html(index=False, border=0, justify="left")
-    html = re.sub("<td>([^<]*)", lambda cell: f'<td class="{"long" if len(cell[1]) > 24 else "short"}">{cell[1]}', html)
-    display({"text/html": html, "text/plain": frame.to_string()}, raw=True)
+    grid = frame.to_html(index=False, border=0, justify="left")
+    grid = re.sub("<td>([^<]*)", lambda cell: f'<td class="{"long" if len(cell[1]) > 24 else "short"}">{cell[1]}', grid)
+    display({"text/html": grid, "text/plain": frame.to_string()}, raw=True)
 
 
 def open_study(namespace: dict[str, Any]) -> Chapter:
@@ -105,6 +107,8 @@ def open_study(namespace: dict[str, Any]) -> Chapter:
     given = _given(namespace)
     study = _resolved(given)
     history = History(Log(study.records).entries)
+    if reason := siblings.resealed(history, study):
+        raise UserError(reason)
     if not history.reportable or given.keys() & {"data", "split", "primary", "search"}:
         _bring_up_to_date(study, history)
     chapter = Chapter(study)
@@ -121,9 +125,10 @@ def open_study(namespace: dict[str, Any]) -> Chapter:
 
 def all_studies(namespace: dict[str, Any]) -> list[Chapter]:
     """The report's finished studies of real data, for a page that sets them side by side."""
-    from soundcheck.report.contents import studies
-
-    given, real = _given(namespace), [study for study in studies(_root()) if not study.history.split["generated"]]
+    given, real = (
+        _given(namespace),
+        [study for study in contents.studies(_root()) if not study.history.split["generated"]],
+    )
     if "data" in given:  # a whole parameter file: it is checked, and only its view matters here
         _resolved(given)
         given = {key: given[key] for key in given.keys() & {"k", "metric"}}

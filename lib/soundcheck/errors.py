@@ -18,6 +18,12 @@ class DataMissing(UserError):
     """The source data is not on this machine and could not be fetched."""
 
 
+def refuse_windows() -> None:
+    """Workers, kernels and Quarto are all started in ways that only Unix has."""
+    if sys.platform == "win32":
+        raise UserError("Soundcheck does not run on Windows itself. Run it inside WSL: `wsl --install` sets that up.")
+
+
 @contextmanager
 def reported(stream: TextIO | None = None, prefix: str = "Error: ") -> Iterator[None]:
     try:

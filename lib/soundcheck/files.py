@@ -31,11 +31,14 @@ def write(path: Path, content: bytes) -> None:
         file.write(content)
 
 
-def keep_out_of_git(folder: Path) -> None:
-    """For a folder that holds source data, whatever the repository around it ignores."""
+def keep_out_of_git(folder: Path, *patterns: str) -> None:
+    """For files that hold source data, whatever the repository around them ignores. Call it before writing them."""
     folder.mkdir(parents=True, exist_ok=True)
-    if not (folder / ".gitignore").exists():
-        (folder / ".gitignore").write_text("*\n")
+    path = folder / ".gitignore"
+    before = path.read_bytes() if path.exists() else b""
+    if missing := [line for line in map(str.encode, patterns) if line not in before.splitlines()]:
+        with path.open("ab") as file:
+            file.write((b"\n" if before and not before.endswith(b"\n") else b"") + b"\n".join(missing) + b"\n")
 
 
 @contextmanager
@@ -70,13 +73,13 @@ def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
 
 
-def source_hash(path: Path) -> str:
-    """The SHA-256 of a source file with its newlines normalised, so that a checkout on Windows agrees."""
-    return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+def text_hash(content: bytes) -> str:
+    """The SHA-256 of source code with its newlines normalised, since git may change them."""
+    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
 
 
 def harness() -> str:
     """The stamp of the `eval_core.py` that this process would import."""
     spec = importlib.util.find_spec("eval_core")
     assert spec and spec.origin
-    return source_hash(Path(spec.origin))
+    return text_hash(Path(spec.origin).read_bytes())

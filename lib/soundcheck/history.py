@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+from soundcheck import space
 from soundcheck.log import Entry
 
 SEARCH_TEST, HOLDOUT = "search_test", "holdout"
@@ -48,7 +49,18 @@ class History:
 
     @cached_property
     def results(self) -> dict[str, Entry]:
-        return {entry["trial"]: entry for entry in self.all("trial")}
+        return {entry["trial"]: entry for entry in self._standing("trial")}
+
+    def _standing(self, event: str) -> list[Entry]:
+        """Less the failures that a retry has set aside. They stay in the log."""
+        retried = {line for retry in self.all("retry") for line in retry["failures"]}
+        return [entry for entry in self.all(event) if entry["line"] not in retried]
+
+    @cached_property
+    def failed_runs(self) -> list[Entry]:
+        """The plan's failures that stand, in the search or in a seed check."""
+        runs = [*self.results.values(), *(run for run in self.refits.values() if run["part"] == SEARCH_TEST)]
+        return [run for run in runs if "error" in run and run["trial"] in self.planned]
 
     @property
     def pending(self) -> list[Entry]:
@@ -56,7 +68,7 @@ class History:
 
     @cached_property
     def refits(self) -> dict[tuple[str, str, int], Entry]:
-        return {(entry["part"], entry["trial"], entry["seed"]): entry for entry in self.all("refit")}
+        return {(entry["part"], entry["trial"], entry["seed"]): entry for entry in self._standing("refit")}
 
     def seeds(self, trial: str) -> list[int]:
         """A finalist's seeds: none of them is the one that won it its place."""
@@ -68,8 +80,28 @@ class History:
 
     def failure(self, trial: str) -> str | None:
         """Why a trial failed, in the search or under one of the seeds of its check."""
-        runs = [self.results.get(trial), *(run for (_, name, _), run in self.refits.items() if name == trial)]
-        return next((run["error"] for run in runs if run and "error" in run), None)
+        return next((run["error"] for run in self.failed_runs if run["trial"] == trial), None)
+
+    def runs(self, model: str, part: str) -> list[Entry]:
+        """A finalist's refits, one per seed."""
+        trial = self.finalists[model]
+        return [self.refits[part, trial, seed] for seed in self.seeds(trial)]
+
+    @cached_property
+    def lost(self) -> dict[str, str]:
+        """The finalists that failed on the holdout, and why. Their other seeds would be a lucky selection."""
+        runs = (run for run in self.refits.values() if run["part"] == HOLDOUT and "error" in run)
+        return {run["model"]: run["error"] for run in runs}
+
+    def scored(self, part: str) -> list[str]:
+        """The models whose finalists have a score on a part."""
+        return [model for model in self.finalists if part != HOLDOUT or model not in self.lost]
+
+    def competes(self, name: str) -> bool:
+        """A sweep only explains. And a format 1 plan may hold an untuned run that dropped its model's settings."""
+        trial = self.planned[name]
+        given = space.fixed(self.plan["spec"]["search"]["models"][trial["model"]])
+        return trial["role"] != "sweep" and given.keys() - {"class"} <= trial["settings"].keys()
 
     @cached_property
     def leaders(self) -> dict[str, str]:
@@ -79,7 +111,7 @@ class History:
         """
         best: dict[str, str] = {}
         for name, trial in self.planned.items():
-            competes = trial["role"] != "sweep" and name in self.results and not self.failure(name)
+            competes = self.competes(name) and name in self.results and not self.failure(name)
             if competes and (trial["model"] not in best or self.score(name) > self.score(best[trial["model"]])):
                 best[trial["model"]] = name
         return best
@@ -105,9 +137,10 @@ class History:
 
     @cached_property
     def promotion(self) -> Entry:
-        """The decision in force. An amendment cancels those before it."""
+        """The decision in force. An amendment or a retry cancels those before it."""
         promotion = self.last("promotion")
-        return promotion if promotion and promotion["line"] > self.plan["line"] else {}
+        reopened = max(self.plan.get("line", 0), self.last("retry").get("line", 0))
+        return promotion if promotion and promotion["line"] > reopened else {}
 
     @property
     def finalists(self) -> dict[str, str]:
@@ -120,6 +153,11 @@ class History:
         return next((entry for entry in self.all("diagnosis") if (entry["finalists"], entry["plan"]) == wanted), {})
 
     @property
+    def siblings(self) -> list[str]:
+        """The studies that had opened a holdout of much the same data before this one did."""
+        return sorted({name for entry in self.entries for name in entry.get("siblings", [])})
+
+    @property
     def unsealed(self) -> bool:
         """True from the logged intent on, whether or not the unsealing finished."""
         return bool(self.last("unseal"))
@@ -130,7 +168,7 @@ class History:
 
     @property
     def reported_part(self) -> str:
-        return HOLDOUT if self.closed else SEARCH_TEST
+        return HOLDOUT if self.closed and self.scored(HOLDOUT) else SEARCH_TEST
 
     @property
     def reportable(self) -> bool:

@@ -5,6 +5,7 @@ A chain cannot show that its own end was cut off, so `head.json` beside it names
 
 import json
 import os
+import shlex
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from typing import Any
 from soundcheck import files
 from soundcheck.errors import UserError
 
-FORMAT = 1
+FORMAT = 2  # of the lines that are written now; each line names its own
 Entry = dict[str, Any]
 
 
@@ -69,19 +70,23 @@ class Log:
         if not self.head.exists():
             return None
         head = _parse(self.head.read_bytes())
+        if head is None and b"<<<<<<<" in self.head.read_bytes():
+            raise self._damaged("head.json holds a merge conflict")
         if head is None or not {"line", "event", "hash"} <= head.keys():
             raise self._damaged("head.json cannot be read")
         return head
 
     def _verified(self, line: bytes) -> Entry:
         number, entry = len(self.entries) + 1, _parse(line)
+        if line.startswith(b"<<<<<<<"):
+            raise self._damaged("it holds a merge conflict")
         if entry is None:
             raise self._damaged(f"line {number} is not a log entry")
         if entry.get("hash") != files.digest({key: value for key, value in entry.items() if key != "hash"}):
             raise self._damaged(f"line {number} does not match its hash, so it was edited or added by hand")
         if entry.get("previous") != self.last_hash or entry.get("line") != number:
             raise self._damaged(f"line {number} does not follow the one before, so lines were removed, moved or added")
-        if entry.get("format") != FORMAT:
+        if entry.get("format") not in range(1, FORMAT + 1):
             raise UserError(f"{self.path} is in record format {entry.get('format')}. Upgrade Soundcheck to open it.")
         return entry
 
@@ -97,7 +102,16 @@ class Log:
             raise self._damaged(f"line {written} is not the one that head.json names")
 
     def _damaged(self, problem: str) -> UserError:
-        return UserError(f"The log {self.path} is damaged: {problem}. Restore the records from version control.")
+        return UserError(f"The log {self.path} is damaged: {problem}. {restoring(self.path.parent)}")
+
+
+def restoring(folder: Path) -> str:
+    """How to get a study's records back. Taking a whole folder from one commit also removes another branch's files."""
+    return (
+        f"Restore the records whole from one commit: `git restore --source=HEAD --staged --worktree -- "
+        f"{shlex.quote(str(folder))}`. Two branches' records cannot be merged: in place of HEAD, name the branch that "
+        "unsealed if one did, or else either one as it was before the merge. `soundcheck run` redoes what it lacks."
+    )
 
 
 def _parse(line: bytes) -> Entry | None:

@@ -1,75 +1,85 @@
-"""An author's own model: finding its class, hashing its source, and fitting it like a built-in one."""
+"""An author's own model: finding its class, learning its settings, and fitting it like a built-in one."""
 
 import importlib
-import importlib.util
 import inspect
-import modulefinder
 import random
 import re
 import sys
 import threading
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from soundcheck import files
+from soundcheck import own_code
 from soundcheck.errors import UserError
 from soundcheck.models.base import Model
 
 
-def find(path: str, root: Path | None = None) -> type:
-    """The class named `module.Class` or `module:Class`, from the report's folder or from what is installed."""
-    module, name = _split(path, root)
-    # Bytecode is checked only by size and whole seconds, so it could stand in for a source that was just edited.
-    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+def find(path: str) -> type:
+    """The class named `module.Class` or `module:Class`. Only a worker calls this, since it runs the author's code."""
+    module, name = own_code.split(path)
     try:
         kind = getattr(importlib.import_module(module), name)
-    except Exception as error:
-        raise UserError(f"The model {path} cannot be imported: {type(error).__name__}: {error}") from None
-    finally:
-        sys.dont_write_bytecode = before
+    except (Exception, SystemExit) as error:
+        reason = f"{type(error).__name__}: {error}"
+        if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
+            reason = f"there is no module {module} in the report's folder or installed."
+        raise UserError(f"The model {path} cannot be imported: {reason}") from None
     if not all(callable(getattr(kind, method, None)) for method in ("fit", "score")):
         raise UserError(f"The model {path} needs the methods fit(train) and score(users).")
     return kind
 
 
-def source_files(path: str, root: Path) -> list[Path]:
-    """The model's module, and every module of the report's folder that it imports, directly or not."""
-    module, _ = _split(path, root)
-    try:
-        finder = modulefinder.ModuleFinder(path=[str(root)])
-        if any((root / f"{module.split('.')[0]}{ending}").exists() for ending in (".py", "/__init__.py")):
-            finder.import_hook(module)
-        else:
-            finder.run_script(importlib.util.find_spec(module).origin)  # type: ignore[union-attr, arg-type]
-    except (ImportError, AttributeError, SyntaxError) as error:
-        reason = error if isinstance(error, SyntaxError) else f"there is no module {module} in {root} or installed"
-        raise UserError(f"The model {path} cannot be imported: {reason}.") from None
-    return sorted({Path(name) for found in finder.modules.values() if (name := vars(found)["__file__"])})
+@dataclass(frozen=True)
+class Constructor:
+    """What a model's class takes, in a form that can leave the process that imported it."""
+
+    name: str
+    signature: inspect.Signature  # each default is a number, or None in place of anything else
+
+    @classmethod
+    def of(cls, kind: type) -> "Constructor":
+        try:
+            parameters = list(inspect.signature(kind).parameters.values())
+        except ValueError:  # a compiled class need not say
+            parameters = [inspect.Parameter("settings", inspect.Parameter.VAR_KEYWORD)]
+        plain = []
+        for parameter in parameters:
+            kept = parameter.default is parameter.empty or type(parameter.default) in (int, float)
+            plain.append(parameter.replace(annotation=parameter.empty, default=parameter.default if kept else None))
+        return cls(kind.__name__, inspect.Signature(plain))
+
+    @property
+    def settings(self) -> dict[str, inspect.Parameter]:
+        """The named arguments, but for the seed."""
+        return {
+            name: parameter
+            for name, parameter in self.signature.parameters.items()
+            if name != "seed" and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+        }
+
+    def seeded(self, given: dict[str, Any], seed: int) -> dict[str, Any]:
+        return {**given, "seed": seed} if "seed" in self.signature.parameters else given
+
+    def checked(self, given: dict[str, Any], where: str) -> dict[str, Any]:
+        try:
+            self.signature.bind(**self.seeded(given, 0))
+        except TypeError as error:
+            raise UserError(f"`{where}` does not fit {self.name}: {error}.") from None
+        return {name: _number(value) for name, value in given.items()}
 
 
-def source_hash(path: str, root: Path) -> str:
-    return files.digest([path, *sorted(files.source_hash(file) for file in source_files(path, root))])
+@dataclass(frozen=True)
+class Inspection:
+    """A worker's task: import the class, and say what it takes and which of the report's files it is made of."""
 
+    path: str
+    root: Path
 
-def settings(kind: type) -> dict[str, inspect.Parameter]:
-    """The named arguments of a model's constructor, but for its seed."""
-    return {
-        name: parameter
-        for name, parameter in inspect.signature(kind).parameters.items()
-        if name != "seed" and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
-    }
-
-
-def checked(kind: type, given: dict[str, Any], where: str) -> dict[str, Any]:
-    try:
-        inspect.signature(kind).bind(**seeded(kind, given, 0))
-    except TypeError as error:
-        raise UserError(f"`{where}` does not fit {kind.__name__}: {error}.") from None
-    return {name: _number(value) for name, value in given.items()}
-
-
-def seeded(kind: type, given: dict[str, Any], seed: int) -> dict[str, Any]:
-    return {**given, "seed": seed} if "seed" in inspect.signature(kind).parameters else given
+    def __call__(self, data: object, threads: int) -> tuple[Constructor, list[str]]:
+        # Bytecode is checked only by size and whole seconds, so it could stand in for a source that is edited next.
+        sys.dont_write_bytecode = True
+        return Constructor.of(find(self.path)), own_code.local_files(self.path, self.root)
 
 
 class Own(Model):
@@ -86,10 +96,10 @@ class Own(Model):
         np.random.seed(seed)
         if "torch" in sys.modules:
             sys.modules["torch"].manual_seed(seed)
-        self.model = kind(**seeded(kind, given, seed))
+        self.model = kind(**Constructor.of(kind).seeded(given, seed))
 
     def fit(self, train: Any) -> None:
-        self.model.fit(train.copy())  # the original masks the ranking, and later trials use it too
+        self.model.fit(train.copy())  # the original masks the ranking
 
     def score(self, users: Any) -> Any:
         import numpy as np
@@ -97,15 +107,6 @@ class Own(Model):
         with self._one_at_a_time:
             scores = self.model.score(users.copy())
             return scores.toarray() if hasattr(scores, "toarray") else np.asarray(scores).copy()
-
-
-def _split(path: str, root: Path | None) -> tuple[str, str]:
-    if root and str(root) not in sys.path:
-        sys.path.append(str(root))
-    module, _, name = str(path).replace(":", ".").rpartition(".")
-    if not module:
-        raise UserError(f"`class: {path}` must name a module and a class in it, as in `my_model.MyModel`.")
-    return module, name
 
 
 def _number(value: Any) -> Any:

@@ -2,28 +2,39 @@
 
 import dataclasses
 import inspect
+from pathlib import Path
 from typing import Any
 
 import pydantic
 
-from soundcheck import files, own, space
+from soundcheck import files, own, own_code, space
 from soundcheck.errors import UserError
 from soundcheck.history import History
 from soundcheck.models import MODELS, MultVAE
+from soundcheck.own_code import Code
 from soundcheck.params import Params, Space, explain
 
 # The built-in models' labels, and the names that Vega mistakes for properties of a JavaScript object.
 TAKEN_LABELS = {model.label for model in MODELS.values()} | {"constructor", "toString", "valueOf", "hasOwnProperty"}
 
 
-def spec(params: Params) -> dict[str, Any]:
+def spec(params: Params, code: dict[str, Code]) -> dict[str, Any]:
     """All that a plan depends on. A study resumes only while this stays the same."""
-    classes = {name: settings["class"] for name, settings in params.search.models.items() if "class" in settings}
     return {
         "primary": params.primary.model_dump(),
         "search": params.search.model_dump(mode="json"),
-        "sources": {name: own.source_hash(path, params.root) for name, path in classes.items()},
+        "sources": {name: source.hash for name, source in code.items()},
     }
+
+
+def code(history: History, root: Path) -> dict[str, Code]:
+    """The registered files of each of the author's models, as they are now."""
+    found = {}
+    for name, model in history.models.items():
+        if "class" in model:
+            listed = model["files"] if "files" in model else _inspected(model["class"], root)[1]  # format 1 has none
+            found[name] = own_code.read(model["class"], root, listed)
+    return found
 
 
 def edges(history: History) -> dict[str, list[str]]:
@@ -37,8 +48,29 @@ def edges(history: History) -> dict[str, list[str]]:
 
 
 def changes(history: History, params: Params) -> list[str]:
-    """What differs from the registered plan."""
-    return _differences(history.plan["spec"], spec(params)) if history.plan else []
+    """What differs from the registered plan. Once a study is closed, a model's comments may."""
+    if not history.plan:
+        return []
+    registered = history.plan["spec"]
+    if not history.closed:
+        return _differences(registered, spec(params, code(history, params.root)))
+    now = spec(params, {}) | {"sources": dict(registered["sources"])}
+    for name, model in history.models.items():
+        if "syntax" in model:  # format 1 cannot tell a comment from a change, so there only a replay asks
+            source = own_code.read(model["class"], params.root, model["files"])
+            if source.syntax_hash != model["syntax"]:
+                now["sources"][name] = source.hash
+    return _differences(registered, now)
+
+
+def _inspected(path: str, root: Path) -> tuple[own.Constructor, list[str]]:
+    from soundcheck.search.pool import alone
+    from soundcheck.search.task import Died, Task
+
+    found = alone(Task(own.Inspection(path, root), all_cores=False, memory=0), None, root)
+    if isinstance(found, Died):
+        raise UserError(f"The model {path} cannot be imported: the process that tried {found.how}.")
+    return found
 
 
 def _differences(old: Any, new: Any, path: str = "") -> list[str]:
@@ -49,13 +81,12 @@ def _differences(old: Any, new: Any, path: str = "") -> list[str]:
 
 def draw_up(params: Params) -> dict[str, Any]:
     """The fields of the log's `plan` entry."""
-    search, described = params.search, spec(params)
+    search = params.search
     for name in search.sweeps.keys() - search.models.keys():
         raise UserError(f"`search.sweeps.{name}` is not one of `search.models`. To add a model, put it under those.")
-    models, trials = {}, []
-    for name, given in search.models.items():
-        model = _Model(name, given, params)
-        models[name] = model.description
+    models = {name: _Model(name, given, params) for name, given in search.models.items()}
+    described, trials = spec(params, {name: model.code for name, model in models.items() if model.code}), []
+    for name, model in models.items():
         for role, configurations in model.configurations().items():
             for settings in configurations:
                 trial = {"model": name, "role": role, "settings": settings, "seed": search.seed}
@@ -65,7 +96,7 @@ def draw_up(params: Params) -> dict[str, Any]:
         "harness": files.harness(),
         "spec": described,
         "spec_hash": files.digest(described),
-        "models": models,
+        "models": {name: model.description for name, model in models.items()},
         "trials": trials,
     }
 
@@ -81,43 +112,51 @@ class _Model:
             )
         if "seed" in self.space:
             raise UserError(f"`{self.where}.seed` cannot be set: a seed is not a setting to choose. See `search.seed`.")
-        self.kind: Any = MODELS[name] if self.built_in else own.find(given["class"], params.root)
-        self.description = (
-            {"label": MODELS[name].label, "random": MODELS[name].random}
-            if self.built_in
-            else {"label": f"{name} (own)" if name in TAKEN_LABELS else name, "random": True, "class": given["class"]}
-        )
+        self.code: Code | None = None
+        if self.built_in:
+            self.constructor = own.Constructor.of(MODELS[name])
+            self.description: dict[str, Any] = {"label": MODELS[name].label, "random": MODELS[name].random}
+            return
+        self.constructor, listed = _inspected(given["class"], params.root)
+        self.code = own_code.read(given["class"], params.root, listed)
+        self.description = {
+            "label": f"{name} (own)" if name in TAKEN_LABELS else name,
+            "random": True,
+            "class": given["class"],
+            "files": listed,
+            "syntax": self.code.syntax_hash,
+        }
 
     def configurations(self) -> dict[str, list[space.Settings]]:
-        if not self.space and not own.settings(self.kind):
+        if not self.space and not self.constructor.settings:
             return {"search": [{}]}
         searched = space.configurations(self.space, self.where, self.search.trials, self.search.seed, self._whole)
-        # Untuned means the class's own defaults, on the same hardware as the search.
-        hardware: space.Settings = {key: searched[0][key] for key in ("device", "precision") if key in self.space}
-        required = any(setting.default is inspect.Parameter.empty for setting in own.settings(self.kind).values())
+        # A fixed setting is part of what the model is, so it holds in the untuned run and in the sweep too.
+        fixed = space.fixed(self.space)
+        required = {name for name, s in self.constructor.settings.items() if s.default is inspect.Parameter.empty}
         sweep = self.search.sweeps.get(self.name)
         roles: dict[str, list[space.Settings]] = {
             "search": searched,
-            "untuned": [] if required or self.reproducing else [hardware],
-            "sweep": space.grid(sweep, f"search.sweeps.{self.name}") if sweep else [],
+            "untuned": [] if required - fixed.keys() or self.reproducing else [fixed],
+            "sweep": [fixed | point for point in space.grid(sweep, f"search.sweeps.{self.name}")] if sweep else [],
         }
         return {role: [self._checked(settings) for settings in group] for role, group in roles.items()}
 
     def _whole(self, setting: str) -> bool:
         """Whether a range is of integers: by the setting's default or, without one, by how its ends are written."""
-        known = own.settings(self.kind).get(setting)
+        known = self.constructor.settings.get(setting)
         if known and type(known.default) in (int, float) and (self.built_in or type(known.default) is float):
             return type(known.default) is int
         return all(type(self.space[setting][end]) is int for end in ("low", "high"))
 
     def _checked(self, settings: space.Settings) -> space.Settings:
         if not self.built_in:
-            return own.checked(self.kind, settings, self.where)
-        known = own.settings(self.kind)
+            return self.constructor.checked(settings, self.where)
+        known = self.constructor.settings
         for name in settings.keys() - known.keys():
             raise UserError(f"`{self.where}.{name}` is not a known parameter. There are: {', '.join(known) or 'none'}.")
         try:
-            model = pydantic.TypeAdapter(self.kind).validate_python(settings)
+            model: Any = pydantic.TypeAdapter(MODELS[self.name]).validate_python(settings)
         except pydantic.ValidationError as error:
             raise UserError(f"{self.where}: {explain(error)}") from None
         resolved = model.resolved() if isinstance(model, MultVAE) else {}

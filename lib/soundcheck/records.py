@@ -66,12 +66,12 @@ class Records:
 
     def runs(self, model: str, part: str) -> list[Entry]:
         """A finalist's refits, one per seed."""
-        trial = self.history.finalists[model]
-        return [self.history.refits[part, trial, seed] for seed in self.history.seeds(trial)]
+        return self.history.runs(model, part)
 
     def finalist_scores(self, part: str, k: int) -> dict[str, dict[str, np.ndarray]]:
         """metric → model → seeds × users."""
-        by_model = {model: [self.metrics(run, k) for run in self.runs(model, part)] for model in self.history.finalists}
+        models = self.history.scored(part)
+        by_model = {model: [self.metrics(run, k) for run in self.runs(model, part)] for model in models}
         return {
             metric: {model: np.stack([run[metric] for run in runs]) for model, runs in by_model.items()}
             for metric in eval_core.METRICS

@@ -73,6 +73,16 @@ def grid(space: Space, where: str) -> list[Settings]:
     return [dict(zip(space, values, strict=True)) for values in itertools.product(*axes)]
 
 
+def fixed(space: Space) -> Settings:
+    """The settings that have only one value, however it is written."""
+    found = {}
+    for name, given in space.items():
+        values = given.get("choose", []) if isinstance(given, dict) else given if isinstance(given, list) else [given]
+        if len(values) == 1:
+            found[name] = values[0]
+    return found
+
+
 def edges(space: Space, settings: Settings) -> list[str]:
     """The settings whose value lies at an end of what was searched. Zero, which has nothing below it, is no edge."""
     found = []

@@ -66,13 +66,20 @@ search:
 """
 
 
-def furnish(root: Path, study: str) -> None:
-    """Give a folder the report's files that it lacks. Its chapters open `study` by default."""
-    if not (root / "chapters").exists():
-        for path in (STARTER / "chapters").glob("[!.]*.*"):
+def add_chapters(root: Path, study: str) -> None:
+    """The stock chapters that a folder lacks. They open `study` by default."""
+    staged, folder = root / ".chapters.partial", root / "chapters"
+    target = folder if folder.exists() else staged  # a new folder appears whole or not at all
+    for path in (STARTER / "chapters").glob("[!.]*.*"):
+        if not (folder / path.name).exists():
             content = path.read_bytes().replace(rb"name = \"demo\"", rf"name = \"{study}\"".encode())
-            files.write(root / ".chapters.partial" / path.name, content)
-        (root / ".chapters.partial").rename(root / "chapters")
+            files.write(target / path.name, content)
+    if target == staged:
+        staged.rename(folder)
+
+
+def furnish(root: Path) -> None:
+    """Give a folder the report's other files that it lacks."""
     copy_missing(root, "_quarto.yml")
     if not (root / ".gitignore").exists():
         files.write(root / ".gitignore", IGNORED.encode())
@@ -89,14 +96,19 @@ def init(folder: str | os.PathLike[str], data: Any, **options: Any) -> Path:
     from soundcheck.data.load import write_table
     from soundcheck.data.settings import DataSettings
 
-    if not isinstance(data, str | os.PathLike):
-        _vacant(Path(folder))
-        table, data = data, Path(folder, "data", "data.parquet")
-        if data.exists():
-            raise UserError(f"{data} already exists. Move it away, or pass its path as the data.")
-        data.parent.mkdir(parents=True, exist_ok=True)
-        write_table(table, data)
-    return start(Path(folder), DataSettings.checked(files=Path(data), **options))[0]
+    if isinstance(data, str | os.PathLike):
+        return start(Path(folder), DataSettings.checked(files=Path(data), **options))[0]
+    _vacant(Path(folder))
+    saved = Path(folder, "data", "data.parquet")
+    if saved.exists():
+        raise UserError(f"{saved} already exists. Move it away, or pass its path as the data.")
+    files.keep_out_of_git(saved.parent, f"/{saved.name}")
+    try:
+        write_table(data, saved)
+        return start(Path(folder), DataSettings.checked(files=saved, **options))[0]
+    except BaseException:
+        saved.unlink(missing_ok=True)  # or it would stand in the way of the corrected call
+        raise
 
 
 def start(root: Path, given: "DataSettings") -> tuple[Path, "DataSettings", dict[str, Any]]:
@@ -123,7 +135,8 @@ def start(root: Path, given: "DataSettings") -> tuple[Path, "DataSettings", dict
         epochs=[15, 40] if users < 20_000 else [10, 20],
     )
     root.mkdir(parents=True, exist_ok=True)
-    furnish(root, "study")
+    add_chapters(root, "study")
+    furnish(root)
     files.write(target, text.encode())
     return target, settings, report
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from soundcheck import files, plan, records
+from soundcheck import files, plan, records, siblings
 from soundcheck.audit import site
 from soundcheck.audit.problems import Problems, Skipped
 from soundcheck.errors import UserError
@@ -12,6 +12,7 @@ from soundcheck.history import HOLDOUT, SEARCH_TEST, History
 from soundcheck.log import Entry, Log
 from soundcheck.params import Params
 from soundcheck.records import Records
+from soundcheck.study import splitter
 
 SHOWN = 3
 
@@ -67,6 +68,8 @@ def _order(params: Params, found: Records, problems: Problems) -> str:
     for at, entry in enumerate(entries):
         if fault := _out_of_turn(entry, History(entries[:at])):
             problems.append(f"line {entry['line']} ({entry['event']}) {fault}")
+    if reason := siblings.resealed(found.history, params):
+        problems.append(reason)
     return f"every event came in its turn; the stage is {found.history.stage}"
 
 
@@ -78,12 +81,14 @@ def _out_of_turn(entry: Entry, before: History) -> str | None:
     if before.closed or before.unsealed != (event == "close" or part == HOLDOUT):
         return "comes after the unsealing" if before.unsealed else "comes before any unsealing"
     match event:
-        case "split" if before.results:
+        case "split" if before.results and entry["hashes"] != before.split["hashes"]:
             return "changes the split of a study with results"
         case "plan" if not before.split or (before.plan and not entry.get("reason")):
             return "has no split before it, or changes the plan with no reason"
         case "trial" if entry["trial"] not in before.planned or entry["trial"] in before.results:
             return "was not planned, or had already run"
+        case "retry" if not set(entry["failures"]) <= {run["line"] for run in before.failed_runs}:
+            return "sets aside a run that had not failed"
         case "refit" if (part, entry["trial"], entry["seed"]) in before.refits:
             return "repeats an earlier refit"
         case "refit" if entry["trial"] not in before.results or entry["seed"] not in before.seeds(entry["trial"]):
@@ -132,7 +137,20 @@ def _plan(params: Params, found: Records, problems: Problems) -> str:
     if set(budgets.values()) - {history.plan["spec"]["search"]["trials"]}:
         problems.append(f"the budgets are unequal: {dict(budgets)}")
     problems += [f"{change} is not as it was registered" for change in plan.changes(history, params)]
-    return f"all {len(history.planned)} planned trials are in the log, as the parameter file gives them"
+    if history.split["settings"] != params.split_hash and not _same_split(params):
+        problems.append("`data` or `split` in the parameter file is not what made the study's split")
+    unchecked = [name for name, model in history.models.items() if "class" in model and "syntax" not in model]
+    note = f"; only --replay checks the source of {', '.join(unchecked)}" if history.closed and unchecked else ""
+    return f"all {len(history.planned)} planned trials are in the log, as the parameter file gives them{note}"
+
+
+def _same_split(params: Params) -> bool:
+    """Other settings are harmless if the data shows that they give the logged split, as when a file has moved."""
+    try:
+        splitter.split(params, download=False)
+    except UserError:
+        return False
+    return True
 
 
 def _files(params: Params, found: Records, problems: Problems) -> str:

@@ -25,12 +25,12 @@ def finalists(params: Params, found: Records, problems: Problems) -> str:
     history, study, metric = found.history, Study(params), found.history.primary[0]
     if not history.reportable:
         raise Skipped("the search has not finished")
-    guards.same_plan(history, params)  # an author's model that has been edited would be something new to score
+    code = guards.registered_code(history, params)  # a model that has been edited would be something new to score
     splitter.split(params, whole=True)
     gaps = []
     for part in (SEARCH_TEST, HOLDOUT) if history.closed else (SEARCH_TEST,):
         with runner.pool_for(params, study.holdout_data() if part == HOLDOUT else study.search_data()) as pool:
-            fits = runner.refits(history, history.finalists)
+            fits = runner.refits(history, {model: history.finalists[model] for model in history.scored(part)}, code)
             for fit, outcome in runner.outcomes(pool, history, fits, f"Replay, {part.replace('_', '-')}"):
                 where = f"{fit.trial} under seed {fit.seed} on {part}"
                 if "error" in outcome:

@@ -3,7 +3,7 @@
 import argparse
 import importlib
 
-from soundcheck.errors import reported
+from soundcheck.errors import refuse_windows, reported
 
 # Each is a module here with `configure` and `run`, which imports nothing heavy until it runs.
 COMMANDS = "demo init inspect run status promote unseal render preview audit recommend compare"
@@ -19,4 +19,5 @@ def main(arguments: list[str] | None = None) -> None:
         command.set_defaults(command=module.run)
     args = parser.parse_args(arguments)
     with reported():
+        refuse_windows()
         args.command(args)

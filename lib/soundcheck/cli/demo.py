@@ -25,14 +25,17 @@ def run(args: argparse.Namespace) -> None:
     if not study.params.data.generated:  # this command discards records and unseals without asking
         raise UserError("params/demo.yml names real data. Give that study another name, and use `soundcheck run`.")
     decision = starter_kit.copy_missing(root, "params/decisions/demo.yml")
-    starter_kit.furnish(root, "demo")
+    if not any(root.glob("chapters/*.ipynb")):  # an author may have removed some on purpose
+        starter_kit.add_chapters(root, "demo")
+    starter_kit.furnish(root)
     with files.locked(study.params.work.with_name("demo-command.lock")):
         if _outdated(study.params):
-            print("The demo's parameters or the harness have changed, so it starts afresh.")
+            print("The demo's parameters, its records or the harness have changed, so it starts afresh.")
             discarded = study.params.work / "discarded"  # moved first, so that a kill leaves no half of the records
             discarded.parent.mkdir(parents=True, exist_ok=True)
             shutil.rmtree(discarded, ignore_errors=True)
-            study.params.records.rename(discarded)
+            if study.params.records.exists():
+                study.params.records.rename(discarded)
             shutil.rmtree(study.params.work)
         study.run()
         if not study.history.promotion:
@@ -45,13 +48,15 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _outdated(params: "Params") -> bool:
-    from soundcheck import files, plan
+    from soundcheck import files, plan, siblings
     from soundcheck.history import History
     from soundcheck.log import Log
     from soundcheck.study import guards
 
     history = History(Log(params.records).entries)
-    if not history.plan or not history.split["generated"]:
+    if not history.plan:
+        return (params.work / siblings.RELEASED).exists()
+    if not history.split["generated"]:
         return False
     return bool(
         history.plan["harness"] != files.harness()

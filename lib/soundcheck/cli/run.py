@@ -13,6 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--plan-only", action="store_true", help="register the plan and stop, so that you can commit it"
     )
     parser.add_argument("--amend", metavar="REASON", help="record a changed plan; the report shows the reason")
+    parser.add_argument("--retry", action="store_true", help="run failed trials again; the failures stay in the log")
     parser.add_argument("--workers", type=int, metavar="N", help="local worker processes (default: one per core)")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run the trials on this Dask cluster")
 
@@ -24,7 +25,12 @@ def run(args: argparse.Namespace) -> None:
     if args.workers is not None and args.workers < 1:
         raise UserError("--workers must be at least 1.")
     study = Study(args.params, workers=args.workers, scheduler=args.scheduler)
-    (study.register if args.plan_only else study.run)(args.amend)
+    if args.plan_only and args.retry:
+        raise UserError("--retry runs trials, and --plan-only runs none. Give one of them.")
+    if args.plan_only:
+        study.register(args.amend)
+    else:
+        study.run(args.amend, args.retry)
     history = study.history
     if history.unsealed:
         print("The holdout has been unsealed, so no search runs.")

@@ -22,9 +22,11 @@ def run(args: argparse.Namespace) -> None:
     from soundcheck import params, plan
     from soundcheck.history import History
     from soundcheck.log import Log
+    from soundcheck.study import guards
 
     study = params.load(args.params)
     history = History(Log(study.records).entries)
+    guards.never_resealed(history, study)
     if args.json:
         print(json.dumps(_facts(history), indent=2))
     elif args.trials and history.plan:
@@ -52,6 +54,9 @@ def describe(study: "Params", history: "History") -> str:
         lines += [_trials(history, sorted(history.finalists.values(), key=history.score, reverse=True)), ""]
     if history.reportable:
         lines += [f"Every trial of {model} failed." for model in history.models if model not in history.leaders]
+    lines += [f"{model} failed on the holdout, and has no score there: {why}" for model, why in history.lost.items()]
+    if history.failed_runs and not history.unsealed:
+        lines += ["If the cause of a failure has passed, `soundcheck run` with --retry runs it again."]
     if history.reportable and not history.unsealed:
         lines += [
             f"{model} is on the edge of its search in {', '.join(found)}." for model, found in edges(history).items()
@@ -76,14 +81,14 @@ def _facts(history: "History") -> dict:
         "best": {model: history.score(name) for model, name in history.leaders.items()},
         "finalists": history.promotion.get("finalists"),
         "detectable": history.diagnosis.get("detectable"),
-        "holdout": {model: _holdout(history, name) for model, name in history.finalists.items()}
-        if history.closed
-        else None,
+        "holdout": {model: _holdout(history, model) for model in history.finalists} if history.closed else None,
     }
 
 
-def _holdout(history: "History", name: str) -> float:
-    scores = [history.refits["holdout", name, seed]["scores"][history.primary[0]] for seed in history.seeds(name)]
+def _holdout(history: "History", model: str) -> float | None:
+    if model in history.lost:
+        return None
+    scores = [run["scores"][history.primary[0]] for run in history.runs(model, "holdout")]
     return sum(scores) / len(scores)
 
 
@@ -92,6 +97,8 @@ def _trials(history: "History", names: list[str]) -> str:
     for name in names:
         trial, failure = history.planned[name], history.failure(name)
         score = "failed" if failure else f"{history.score(name):.4f}" if name in history.results else "waiting"
-        holdout = f"{_holdout(history, name):.4f}" if history.closed and name in history.finalists.values() else ""
+        holdout = ""
+        if history.closed and name in history.finalists.values():
+            holdout = "failed" if trial["model"] in history.lost else f"{_holdout(history, trial['model']):.4f}"
         rows.append([name, trial["role"], score, holdout, failure or settings_text(history, name)])
     return text_table(rows)

@@ -100,6 +100,12 @@ def _counts(table: Table, settings: DataSettings) -> np.ndarray:
         return np.ones(len(count))
     table.reject(count < 0, "rows with a negative count", lambda row: f"the count {cells[row]} is negative")
     table.drop(count == 0, "rows with a count of 0")
+    limits = np.finfo(np.float32)
+    table.reject(
+        (count > limits.max) | (count < limits.tiny),
+        "rows whose count is out of range",
+        lambda row: f"the count {cells[row]} is not between {limits.tiny:.1e} and {limits.max:.1e}, as models need",
+    )
     return count
 
 

@@ -6,20 +6,39 @@ import shutil
 import sys
 import tarfile
 import tempfile
+import time
 import zipfile
 from pathlib import Path
 
 from soundcheck.data.settings import DataSettings, Source
 from soundcheck.errors import DataMissing, UserError
 
+ATTEMPTS = 3
+TIMEOUT = 30  # seconds of silence
+PAUSE = 1
+CHANGED = "try again, and if the publisher has changed the file, update the checksum in the parameter file"
+
 
 def locate(settings: DataSettings, root: Path, download: bool) -> list[Path]:
     """Every source file: `files`, then `test`, then `names`."""
-    folder = _cache() / settings.download.folder if settings.download else Path(root)
     sources = settings.download.sources if settings.download else ()
     origin = {name: source for source in sources for name in source.provides}
-    names = [*settings.files, *settings.test, *([settings.names] if settings.names else [])]
-    return [_find(folder, name, origin.get(name), download) for name in names]
+    return [_find(_folder(settings, root), name, origin.get(name), download) for name in _names(settings)]
+
+
+def stamps(settings: DataSettings, root: Path) -> list[tuple[int, int, int] | None]:
+    """Something that changes whenever a source file does, and takes no reading."""
+    paths = (_folder(settings, root) / Path(name).expanduser() for name in _names(settings))
+    found = (path.stat() if path.exists() else None for path in paths)
+    return [(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) if stat else None for stat in found]
+
+
+def _names(settings: DataSettings) -> list[str]:
+    return [*settings.files, *settings.test, *([settings.names] if settings.names else [])]
+
+
+def _folder(settings: DataSettings, root: Path) -> Path:
+    return _cache() / settings.download.folder if settings.download else Path(root)
 
 
 def _cache() -> Path:
@@ -58,18 +77,13 @@ def _verify(path: Path, checksum: str | None, label: str, fix: str) -> None:
 
 def _fetch(source: Source, folder: Path, wanted: Path) -> None:
     """Works in a scratch folder beside the target, so that a file appears whole and checked, or not at all."""
-    import pooch
-
-    pooch.get_logger().setLevel("WARNING")
-    fix = "try again, and if the publisher has changed the file, update the checksum in the parameter file"
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder, prefix=".download-") as scratch:
-            fetched = Path(pooch.retrieve(source.url, None, "download", scratch, progressbar=sys.stderr.isatty()))
-            _verify(fetched, source.checksum, source.url, fix)
+            fetched = _download(source, Path(scratch, "download"))
             for name, checksum in source.provides.items():
                 part = _unpack(fetched, name, source.url) if source.members else fetched
-                _verify(part, checksum, f"{name} in {source.url}", fix)
+                _verify(part, checksum, f"{name} in {source.url}", CHANGED)
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 part.replace(folder / name)
     except (OSError, ValueError) as error:
@@ -77,6 +91,21 @@ def _fetch(source: Source, folder: Path, wanted: Path) -> None:
             f"{wanted} is missing and could not be downloaded from {source.url} ({_cause(error)}); "
             "put the file there yourself, or set SOUNDCHECK_DATA to another folder."
         ) from error
+
+
+def _download(source: Source, target: Path, attempts: int = ATTEMPTS) -> Path:
+    """A download that was cut, with an error or without one, is tried again. A refusal is final."""
+    import pooch
+
+    try:
+        pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=TIMEOUT)(source.url, str(target), None)
+        _verify(target, source.checksum, source.url, CHANGED)
+    except (OSError, UserError) as error:
+        if attempts == 1 or _cause(error).startswith("HTTP 4"):
+            raise
+        time.sleep(PAUSE)
+        return _download(source, target, attempts - 1)
+    return target
 
 
 def _cause(error: Exception) -> str:

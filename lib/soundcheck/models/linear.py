@@ -7,6 +7,11 @@ from scipy import sparse
 
 from soundcheck.models import kernels
 
+# With several threads, the rank-k update inside OpenBLAS's Cholesky crashes on a large matrix: from about 27,000 rows
+# with its AVX-512 kernels. Above this size only general matrix products, which do not, see more than a block.
+LARGEST_WHOLE = 20_000
+BLOCK = 1024
+
 
 @dataclass(frozen=True)
 class Weights:
@@ -75,13 +80,40 @@ def _inverse_gram(x: sparse.csr_matrix, weights: np.ndarray, ridge: np.ndarray) 
 
     columns = x.T.tocsr()
     matrix = kernels.lower_gram(x.indptr, x.indices, columns.indptr, columns.indices, weights, ridge)
-    # LAPACK reads the transpose as Fortran order, so it needs no copy, and our lower triangle is its upper.
-    for step in (lapack.spotrf, lapack.spotri):
-        options = {"clean": 0, "overwrite_a": 1} if step is lapack.spotrf else {"overwrite_c": 1}
-        if step(matrix.T, lower=0, **options)[1] != 0:
-            raise ValueError("EASE's matrix is too near singular for float32; raise its regularization")
+    if len(matrix) > LARGEST_WHOLE:
+        _invert_by_blocks(matrix)
+    else:  # LAPACK reads the transpose as Fortran order, so it needs no copy, and our lower triangle is its upper
+        _solved(*lapack.spotrf(matrix.T, lower=0, clean=0, overwrite_a=1))
+        _solved(*lapack.spotri(matrix.T, lower=0, overwrite_c=1))
     kernels.mirror_lower(matrix)
     return matrix
+
+
+def _invert_by_blocks(matrix: np.ndarray) -> None:
+    """Invert a lower triangle in place by the sweep operator (Goodnight, 1979), in as few steps as LAPACK takes."""
+    from scipy.linalg import lapack
+
+    size, tile = len(matrix), 4 * BLOCK
+    for start in range(0, size, BLOCK):
+        end = min(start + BLOCK, size)
+        factor = _solved(*lapack.spotrf(matrix[start:end, start:end], lower=1))
+        root = _solved(*lapack.strtri(factor, lower=1))  # rootᵀ · root is the inverse of the pivot block
+        panel = np.zeros((size, end - start), dtype=np.float32)
+        panel[:start], panel[end:] = matrix[start:end, :start].T @ root.T, matrix[end:, start:end] @ root.T
+        for top in range(0, size, BLOCK):
+            bottom = min(top + BLOCK, size)
+            for left in range(0, bottom, tile) if top != start else ():
+                right = min(left + tile, bottom)
+                matrix[top:bottom, left:right] -= panel[top:bottom] @ panel[left:right].T
+        matrix[start:end, :start], matrix[end:, start:end] = (panel[:start] @ root).T, panel[end:] @ root
+        matrix[start:end, start:end] = -(root.T @ root)
+    np.negative(matrix, out=matrix)
+
+
+def _solved(result: np.ndarray, status: int) -> np.ndarray:
+    if status != 0:
+        raise ValueError("EASE's matrix is too near singular for float32; raise its regularization")
+    return result
 
 
 def _product(left: sparse.csr_matrix, right: np.ndarray) -> np.ndarray:

@@ -3,9 +3,10 @@
 import json
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from soundcheck import params
+from soundcheck import params, siblings
 from soundcheck.errors import UserError
 from soundcheck.history import History
 from soundcheck.log import Log
@@ -18,9 +19,9 @@ class Recorded:
     params: params.Params
     history: History
 
-    @property
+    @cached_property
     def title(self) -> str:
-        return self.params.title or self.params.name
+        return title(self.params)
 
 
 @dataclass(frozen=True)
@@ -45,13 +46,24 @@ def studies(root: Path, skipped: list[str] | None = None) -> list[Recorded]:
     for log in sorted(root.glob("records/*/log.jsonl")):
         name, history = log.parent.name, History(Log(log.parent).entries)
         path = params.find(root, name)
-        if path and history.reportable:
-            found.append(Recorded(params.load(path), history))
-        elif skipped is not None:
-            skipped.append(
-                f"{name} is left out: " + ("its search is unfinished." if path else "it has no parameter file.")
-            )
+        if not path:
+            reason: str | None = "it has no parameter file."
+        elif not history.reportable:
+            reason = "its search is unfinished."
+        elif not (reason := siblings.resealed(history, study := params.load(path))):
+            found.append(Recorded(study, history))
+        if reason and skipped is not None:
+            skipped.append(f"{name} is left out: {reason}")
     return sorted(found, key=lambda study: (study.history.split["generated"], study.history.entries[0]["time"]))
+
+
+def title(study: params.Params) -> str:
+    """With the study's name added, if another study of the report has the same title."""
+    own = study.title or study.name
+    names = {log.parent.name for log in study.root.glob("records/*/log.jsonl")} - {study.name}
+    paths = {name: params.find(study.root, name) for name in names}
+    others = [str(params.read_yaml(path).get("title") or name) for name, path in paths.items() if path]
+    return f"{own} ({study.name})" if own in others else own
 
 
 def own_or_shipped(root: Path, name: str) -> Path:

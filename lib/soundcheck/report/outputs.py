@@ -13,14 +13,6 @@ VEGA_LITE = "application/vnd.vegalite.v5+json"  # the newest that every JupyterL
 RECOMMENDER = "application/vnd.soundcheck.recommender+json"
 
 
-def draw_offline() -> None:
-    """Have an author's own Altair charts come out as specs. Left alone, they are HTML that loads Vega from a CDN."""
-    import altair
-
-    altair.renderers.register(KEY, lambda spec, **_: {VEGA_LITE: spec})
-    altair.renderers.enable(KEY)
-
-
 def as_csv(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> bytes:
     """With a byte order mark, and an apostrophe before text that a spreadsheet would run as a formula."""
     out = io.StringIO()

@@ -13,7 +13,7 @@ from typing import Any
 import platformdirs
 import yaml
 
-from soundcheck import files
+from soundcheck import files, machine
 from soundcheck.errors import UserError
 
 VERSION = "1.9.38"
@@ -21,31 +21,47 @@ VERSION = "1.9.38"
 PROGRAMS = {"DENO": "deno", "PANDOC": "pandoc", "ESBUILD": "esbuild", "TYPST": "typst", "DART_SASS": "sass"}
 
 
-def render(folder: Path, pages: dict[str, str], config: dict[str, Any]) -> dict[str, str]:
-    """Each page's HTML, from its Markdown. `folder` is scratch space."""
-    folder.mkdir(parents=True)
-    project = {"type": "default", "render": [f"{name}.md" for name in pages]}
-    (folder / "_quarto.yml").write_text(yaml.safe_dump({**config, "project": project}), encoding="utf-8")
-    for name, markdown in pages.items():
-        (folder / f"{name}.md").write_text(markdown, encoding="utf-8")
+def render(pages: dict[str, str], config: dict[str, Any], beside: dict[str, Path]) -> dict[str, str]:
+    """Each page's HTML, from its Markdown. `beside` holds the files that `config` names.
+
+    Quarto takes brackets and braces in a path for a pattern, so it works on copies, away from the report.
+    """
+    with machine.scratch() as scratch:
+        folder = Path(scratch)
+        project = {"type": "default", "render": [f"{name}.md" for name in pages]}
+        (folder / "_quarto.yml").write_text(yaml.safe_dump({**config, "project": project}), encoding="utf-8")
+        for name, path in beside.items():
+            shutil.copyfile(path, folder / name)
+        for name, markdown in pages.items():
+            (folder / f"{name}.md").write_text(markdown, encoding="utf-8")
+        _run(folder)
+        return {name: (folder / f"{name}.html").read_text(encoding="utf-8") for name in pages}
+
+
+def _run(folder: Path) -> None:
     command, environment = program()
     done = subprocess.run(
-        [command, "render"], cwd=folder, env=environment, capture_output=True, encoding="utf-8", errors="replace"
+        [command, "render"],
+        cwd=folder,
+        env=environment | {"TMPDIR": str(folder)},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
     )
     said = re.sub(r"\x1b\[[\d;]*m", "", done.stderr)
     # Quarto exits 0 on a citation or cross-reference that it cannot find.
     problems = re.findall(r"citation \S+ not found|Unable to resolve crossref \S+", said)
-    if done.returncode or problems:
+    if done.returncode or problems or any(not page.with_suffix(".html").exists() for page in folder.glob("*.md")):
         cause = "; ".join(problems) or " ".join(said[max(said.find("ERROR"), 0) :].split())[:400]
         raise UserError(f"Quarto could not render the chapters: {cause}. The site is as it was.")
-    return {name: (folder / f"{name}.html").read_text(encoding="utf-8") for name in pages}
 
 
 @functools.cache
 def program() -> tuple[str, dict[str, str]]:
     """A working Quarto on PATH or beside Python; otherwise conda-forge's, installed into the user's cache."""
     found = shutil.which("quarto", path=os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")]))
-    if found and subprocess.run([found, "--version"], capture_output=True).returncode == 0:
+    if found and _works(found):
         return found, dict(os.environ)
     prefix = platformdirs.user_cache_path("soundcheck") / f"quarto-{VERSION}"
     with files.locked(prefix.parent / "quarto.lock"):
@@ -60,6 +76,15 @@ def program() -> tuple[str, dict[str, str]]:
         **paths,
         "QUARTO_SHARE_PATH": str(prefix / "share" / "quarto"),
     }
+
+
+def _works(command: str) -> bool:
+    """Its launcher answers --version by itself, and exits 0 whatever happens, so have it start its own programs."""
+    try:
+        done = subprocess.run([command, "pandoc", "--version"], stdin=subprocess.DEVNULL, capture_output=True)
+    except OSError:
+        return False
+    return done.stdout.startswith(b"pandoc")
 
 
 def _install(prefix: Path) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from soundcheck import files
 from soundcheck.errors import UserError
 from soundcheck.log import Log
-from soundcheck.report import build, contents, navigation
+from soundcheck.report import build, contents, navigation, publish
 from soundcheck.report.contents import Page, Recorded
 from soundcheck.report.outputs import MANIFEST
 
@@ -18,28 +18,25 @@ def render(root: str | os.PathLike[str] = ".", again: bool = False) -> Path:
     """Build the site from every study that has records. `again` also executes the chapters that have not changed."""
     root = Path(root).resolve()
     site, scratch, skipped = root / "_site", root / ".soundcheck" / "site", list[str]()
-    if site.exists() and any(site.iterdir()) and not (site / MANIFEST).exists():
-        raise UserError(f"{site} was not made by Soundcheck, and building would replace it. Move it away first.")
     studies = contents.studies(root, skipped)
     pages = contents.pages(root, studies)
+    for note in skipped:
+        print(note, file=sys.stderr)
     if not pages:
         raise UserError(
             f"No study in {root} has finished its search. Use `soundcheck run PARAMS` or `soundcheck demo`."
         )
-    for note in skipped:
-        print(note, file=sys.stderr)
+    publish.refuse_overwriting(site, [page.path for page in pages])
+    files.keep_out_of_git(root / ".soundcheck", "*")
     with files.locked(scratch / "lock"):
         folders = build.built(root, pages, studies, again)
         if any(Log(study.params.records).entries != study.history.entries for study in studies):
             raise UserError("A study moved on while its pages were being built. Render again once it has stopped.")
-        new, old = scratch / "new", scratch / "old"
-        for leftover in new, old:
-            shutil.rmtree(leftover, ignore_errors=True)
+        new = scratch / "new"
+        shutil.rmtree(new, ignore_errors=True)
         _assemble(new, pages, folders, studies)
-        if site.exists():
-            site.rename(old)
-        new.rename(site)
-        shutil.rmtree(old, ignore_errors=True)
+        publish.update(site, new)
+        shutil.rmtree(new)
     return site
 
 

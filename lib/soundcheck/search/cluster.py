@@ -1,6 +1,6 @@
 """Workers of an existing Dask cluster. They are sent their data once, and share no disk with the coordinator."""
 
-import sys
+import os
 import tempfile
 import threading
 import uuid
@@ -10,6 +10,8 @@ from typing import Any
 
 from soundcheck import files
 from soundcheck.errors import UserError
+from soundcheck.own_code import Code
+from soundcheck.search.pool import alone
 from soundcheck.search.task import Data, Died, Task
 
 try:
@@ -21,31 +23,14 @@ _one_at_a_time = threading.Lock()  # thread limits hold for a whole process, so 
 
 
 class Supplies(distributed.WorkerPlugin):
-    """The data and the author's model code. As a plugin it also reaches workers that join or restart later."""
+    """The data. As a plugin it also reaches workers that join or restart later."""
 
-    def __init__(self, data: Data, sources: dict[str, bytes]) -> None:
-        self.data, self.sources = data, sources
-
-    def setup(self, worker: Any) -> None:
-        self.folder = tempfile.TemporaryDirectory()
-        for name, content in self.sources.items():
-            files.write(Path(self.folder.name, name), content)
-        sys.path.insert(0, self.folder.name)
-        self._forget_modules()
-
-    def teardown(self, worker: Any) -> None:
-        sys.path.remove(self.folder.name)
-        self._forget_modules()
-        self.folder.cleanup()
-
-    def _forget_modules(self) -> None:
-        """A worker outlives a run, and must not go on with an earlier version of the model."""
-        for name in self.sources:
-            sys.modules.pop(name.removesuffix(".py").removesuffix("/__init__").replace("/", "."), None)
+    def __init__(self, data: Data) -> None:
+        self.data = data
 
 
 class ClusterPool:
-    def __init__(self, address: str, data: Data, sources: dict[str, bytes]) -> None:
+    def __init__(self, address: str, data: Data) -> None:
         self.name, self.harness = f"soundcheck-{uuid.uuid4().hex}", files.harness()
         try:
             self.client = distributed.Client(address, timeout=10, set_as_default=False)
@@ -55,7 +40,7 @@ class ClusterPool:
             self.client.wait_for_workers(1, timeout=30)
             for worker, harness in self.client.run(files.harness).items():
                 _refuse_another(worker, harness, self.harness)
-            self.client.register_plugin(Supplies(data, sources), name=self.name)
+            self.client.register_plugin(Supplies(data), name=self.name)
         except BaseException as error:
             self.client.close()
             if isinstance(error, TimeoutError | ImportError):
@@ -71,7 +56,7 @@ class ClusterPool:
             try:
                 yield futures[future], future.result()
             except distributed.KilledWorker:  # Dask has already tried it on other workers
-                yield futures[future], Died()
+                yield futures[future], Died("was lost by the cluster, whose log gives the cause")
             except distributed.client.FutureCancelledError:
                 raise UserError("The cluster went away. Finished trials are kept; run again to go on.") from None
 
@@ -84,8 +69,19 @@ class ClusterPool:
 def _work(task: Task, supplies: str, harness: str) -> Any:
     worker = distributed.get_worker()
     _refuse_another(worker.address, files.harness(), harness)  # again, for a worker that joined late
+    data = worker.plugins[supplies].data
     with _one_at_a_time:
-        return task.work(worker.plugins[supplies].data, task.threads)
+        return _authors(task, task.code, data) if task.code else task.work(data, task.threads)
+
+
+def _authors(task: Task, code: Code, data: Data) -> Any:
+    """One fit at a time on each machine: two at once could share a file that the model writes under a fixed name."""
+    turn = Path(tempfile.gettempdir(), f"soundcheck-{os.getuid()}.lock")
+    with files.locked(turn), tempfile.TemporaryDirectory() as folder:
+        for name, content in code.local.items():
+            files.write(Path(folder, name), content)
+        result = alone(task, data, Path(folder))
+        return alone(task, data, Path(folder)) if isinstance(result, Died) else result
 
 
 def _refuse_another(worker: str, theirs: str, ours: str) -> None:

@@ -2,11 +2,14 @@
 
 import os
 import pickle
+import signal
+import socket
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,38 +19,65 @@ from soundcheck import machine
 from soundcheck.search.task import Data, Died, Task
 
 WORKER_MEMORY = 600 * 2**20  # the interpreter, torch and a block of scores
+GRACE = 3  # seconds in which an author's model may tidy up after itself
 
 
 class Worker:
     """A plain subprocess. A process pool could not tell whose worker died, and would rerun the author's script."""
 
-    def __init__(self, data: Data, root: Path) -> None:
-        command = [sys.executable, "-P", "-m", "soundcheck.search.worker", str(os.getpid()), str(root)]
-        # Its own session keeps Ctrl-C for the coordinator to handle.
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
+    def __init__(self, data: Data | None, root: Path) -> None:
+        self.socket, theirs = socket.socketpair()
+        arguments = map(str, (os.getpid(), theirs.fileno(), root))
+        with theirs:  # its own session keeps Ctrl-C for the coordinator to handle
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "soundcheck.search.worker", *arguments],
+                stdin=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,
+            )
         self.unsent: list[Any] = [data]
+        self.watcher = threading.Thread(target=self._watch, daemon=True)
+        self.watcher.start()
 
     def do(self, task: Task) -> Any:
-        assert self.process.stdin and self.process.stdout
         try:
-            for message in *self.unsent, task:
-                pickle.dump(message, self.process.stdin, protocol=5)
-            self.unsent = []
-            self.process.stdin.flush()
-            result = pickle.load(self.process.stdout)
-        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
-            return Died()
+            with self.socket.makefile("rwb") as channel:
+                for message in *self.unsent, task:
+                    pickle.dump(message, channel, protocol=5)
+                self.unsent = []
+                channel.flush()
+                result = pickle.load(channel)
+        except (EOFError, OSError, pickle.UnpicklingError):
+            self.watcher.join(GRACE)
+            return Died(machine.ending(self.process.returncode or 0))
+        if task.code:
+            self.watcher.join(GRACE)
         if isinstance(result, Exception):
             raise result
         return result
 
-    def kill(self) -> None:
-        with suppress(psutil.NoSuchProcess):
-            for child in psutil.Process(self.process.pid).children(recursive=True):
-                child.kill()
+    def close(self) -> None:
+        if self.watcher.is_alive():
+            with suppress(psutil.NoSuchProcess):
+                for child in psutil.Process(self.process.pid).children(recursive=True):
+                    child.kill()
         self.process.kill()
-        with suppress(BrokenPipeError), self.process:  # closes the pipes, and waits
-            pass
+        self.watcher.join()
+        self.socket.close()
+
+    def _watch(self) -> None:
+        """A child that outlives the worker would hold its socket open, and `do` would wait for ever."""
+        self.process.wait()
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        with suppress(OSError):
+            self.socket.shutdown(socket.SHUT_RDWR)
+
+
+def alone(task: Task, data: Data | None, root: Path) -> Any:
+    """The task's result, from a process that does nothing else."""
+    with closing(Worker(data, root)) as worker:
+        return worker.do(task)
 
 
 class LocalPool:
@@ -64,13 +94,14 @@ class LocalPool:
         memory = machine.memory()
         while waiting or self.busy:
             while waiting and self._fits([tasks[waiting[0]], *(tasks[at] for at, _ in self.busy.values())], memory):
-                at, worker = waiting.pop(0), self.idle.pop() if self.idle else Worker(self.data, self.root)
+                at = waiting.pop(0)
+                worker = self.idle.pop() if self.idle and not tasks[at].code else Worker(self.data, self.root)
                 self.busy[self.threads.submit(worker.do, tasks[at])] = at, worker
             for future in wait(self.busy, return_when=FIRST_COMPLETED).done:
                 result = future.result()
                 at, worker = self.busy.pop(future)
-                if isinstance(result, Died):
-                    worker.kill()
+                if isinstance(result, Died) or tasks[at].code:
+                    worker.close()
                 else:
                     self.idle.append(worker)
                 if isinstance(result, Died) and at not in retried:
@@ -81,7 +112,7 @@ class LocalPool:
 
     def close(self) -> None:
         for worker in [*self.idle, *(worker for _, worker in self.busy.values())]:
-            worker.kill()
+            worker.close()
         self.threads.shutdown()
 
     def _fits(self, together: list[Task], memory: int) -> bool:

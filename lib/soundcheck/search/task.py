@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from soundcheck import machine
+from soundcheck.own_code import Code
 
 
 @dataclass(frozen=True)
@@ -24,14 +25,19 @@ class Task:
     work: Callable[[Data, int], Any]  # takes the data and a number of threads
     all_cores: bool
     memory: int
+    # An author's model. It gets a new process, so that nothing which one fit leaves in memory reaches another.
+    code: Code | None = None
 
     @property
     def threads(self) -> int:
         return machine.cores() if self.all_cores else 1
 
 
+@dataclass(frozen=True)
 class Died:
     """In place of a task's result, when its worker died on every try."""
+
+    how: str  # as in "its worker was killed by SIGSEGV"
 
 
 class Pool(Protocol):

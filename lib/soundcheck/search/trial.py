@@ -14,13 +14,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 import eval_core
 from soundcheck import files, own
+from soundcheck.errors import UserError
 from soundcheck.models import MODELS, Model
+from soundcheck.own_code import Code
 from soundcheck.params import MAX_K
 from soundcheck.search import summaries
 from soundcheck.search.task import Data, Task
@@ -34,19 +35,19 @@ class Fit:
     model: str
     settings: dict[str, Any]
     seed: int
-    own_class: str | None = None
+    code: Code | None = None  # of an author's model
 
     def build(self) -> Model:
-        if self.own_class:
-            return own.Own(self.own_class, self.settings, self.seed)
-        return MODELS[self.model](**own.seeded(MODELS[self.model], self.settings, self.seed))
+        if self.code:
+            return own.Own(self.code.path, self.settings, self.seed)
+        return self.kind(**own.Constructor.of(self.kind).seeded(self.settings, self.seed))
 
     @property
     def kind(self) -> type[Model]:
-        return own.Own if self.own_class else MODELS[self.model]
+        return own.Own if self.code else MODELS[self.model]
 
     def memory(self, users: int, items: int) -> int:
-        return 0 if self.own_class else self.build().memory(users, items)
+        return 0 if self.code else self.build().memory(users, items)
 
 
 @dataclass(frozen=True)
@@ -56,10 +57,10 @@ class Job:
     fits: list[Fit]
     k: int
     finalist: bool = False  # keep exact ranks, and summarise the lists
-    shelf: Path | None = None  # where a fitted model waits while the holdout is unsealed
+    shelf: Path | None = None  # where a fitted built-in model waits while the holdout is unsealed
 
     def task(self, shape: tuple[int, int]) -> Task:
-        return Task(self, self.fits[0].kind.all_cores, self.fits[0].memory(*shape))
+        return Task(self, self.fits[0].kind.all_cores, self.fits[0].memory(*shape), self.fits[0].code)
 
     def __call__(self, data: Data, threads: int) -> list[dict[str, Any]]:
         outcomes, model, spent = [], None, 0.0
@@ -77,7 +78,8 @@ class Job:
 
     def _fitted(self, fit: Fit, data: Data, model: Model | None, spent: float) -> tuple[Model, float]:
         """The model, and the seconds of fitting that went into it, whether or not other trials shared them."""
-        shelved = self.shelf and self.shelf / f"{fit.trial}-{fit.seed}"
+        # An author's fit may live outside its object, so it is never pickled: it is made again, under the same seed.
+        shelved = self.shelf / f"{fit.trial}-{fit.seed}" if self.shelf and not fit.code else None
         if shelved and shelved.exists():
             with shelved.open("rb") as file:
                 return pickle.load(file)
@@ -89,9 +91,9 @@ class Job:
             vars(model).update({name: fit.settings[name] for name in model.adjustable})
             model.adjust()
         fitted = model, spent + time.perf_counter() - start
-        if shelved:  # a model that cannot be pickled is fitted again, under the same seed
-            with suppress(TypeError, pickle.PicklingError), files.replacing(shelved) as file:
-                cloudpickle.dump(fitted, file, protocol=5)
+        if shelved:
+            with files.replacing(shelved) as file:
+                pickle.dump(fitted, file, protocol=5)
         return fitted
 
     def _evaluated(self, model: Model, data: Data, threads: int) -> dict[str, Any]:
@@ -124,9 +126,17 @@ def rank(model: Model, data: Data, threads: int, top: int = 0) -> tuple[np.ndarr
 def limited(fit: Fit, threads: int) -> Iterator[None]:
     """Hold a model's libraries to a number of threads. A limit reaches only those that are already loaded."""
     for library in "scipy.linalg", *fit.kind.libraries:
-        importlib.import_module(library)
-    if fit.own_class:
-        own.find(fit.own_class)
+        try:
+            importlib.import_module(library)
+        except (ImportError, OSError) as error:
+            fix = "Install the system's OpenMP library (libgomp1 on Debian and Ubuntu)"
+            raise UserError(
+                f"{library} cannot be loaded: {error}. {fix if 'libgomp' in str(error) else 'Install it again'}, "
+                "and run the same command to go on."
+            ) from None
+    if fit.code:
+        with suppress(UserError):  # building the model meets the same error, and it fails that trial
+            own.find(fit.code.path)
     if "torch" in sys.modules:
         sys.modules["torch"].set_num_threads(threads)
     with threadpool_limits(threads):

@@ -20,6 +20,7 @@ from soundcheck.serve import names, rerank
 FORMAT = 1
 REASONS = 3
 INDEX = "recommender.json"
+PRIVATE = (f"/{INDEX}", "/histories.npz", "/through.npz", "/core.npy")  # the files that give histories away
 
 
 @dataclass(slots=True)
@@ -102,8 +103,7 @@ class Recommender:
     def save(self, folder: str | Path) -> None:
         """As NumPy arrays and JSON. The folder holds every user's history, so it is as private as the data."""
         folder, weights = Path(folder), self.weights
-        if not folder.exists():
-            files.keep_out_of_git(folder)
+        files.keep_out_of_git(folder, *(PRIVATE if folder.exists() else ["*"]))
         (folder / INDEX).unlink(missing_ok=True)  # written last: a folder without it is not a recommender
         arrays = {"core": weights.core, "rows": weights.rows, "columns": weights.columns}
         for name, array in (arrays | {"embeddings": self.embeddings, "listeners": self.listeners}).items():
@@ -113,8 +113,12 @@ class Recommender:
         for name, matrix in matrices.items():
             with files.replacing(folder / f"{name}.npz") as file:
                 sparse.save_npz(file, matrix, compressed=False)
+        self.save_labels(folder)
+
+    def save_labels(self, folder: Path) -> None:
+        matrices = ["histories"] if self.weights.through is None else ["histories", "through"]
         labels = {"item_ids": self.item_ids, "item_names": self.item_names, "user_ids": self.user_ids}
-        files.write(folder / INDEX, json.dumps({"format": FORMAT, "matrices": list(matrices), **labels}).encode())
+        files.write(folder / INDEX, json.dumps({"format": FORMAT, "matrices": matrices, **labels}).encode())
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:

@@ -41,6 +41,8 @@ def finalists(history: History, names: Iterable[str], best: bool) -> dict[str, s
             raise UserError(f"{name} is not a trial of the plan. `soundcheck status PARAMS --trials` lists them.")
         if trial["role"] == "sweep":
             raise UserError(f"{name} is part of a sweep, which is outside the equal budget and cannot be promoted.")
+        if not history.competes(name):
+            raise UserError(f"{name} ran without the fixed settings of {trial['model']}, so it cannot stand for it.")
         if failure := history.failure(name):
             raise UserError(f"{name} cannot be promoted, because it failed: {failure}")
         if chosen.setdefault(trial["model"], name) != name:

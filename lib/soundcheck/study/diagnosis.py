@@ -29,9 +29,7 @@ def diagnose(records: Records, pool: Pool, serving: bool) -> dict[str, Any]:
     results = {list(tasks)[at]: result for at, result in pool.run(list(tasks.values()))}
     for name, result in results.items():
         if isinstance(result, Died):
-            raise UserError(
-                f"The worker that measures the {name} died, perhaps for want of memory. Run again to go on."
-            )
+            raise UserError(f"The worker that measures the {name} {result.how}. Run again to go on.")
     return {
         "plan": history.plan["spec_hash"],
         "finalists": history.finalists,

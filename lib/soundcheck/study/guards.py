@@ -1,11 +1,10 @@
 """What a study refuses, and why."""
 
-from typing import Any
-
-from soundcheck import files, plan, records
+from soundcheck import files, plan, records, siblings
 from soundcheck.errors import UserError
 from soundcheck.history import HOLDOUT, History
-from soundcheck.log import Log
+from soundcheck.log import restoring
+from soundcheck.own_code import Code
 from soundcheck.params import Params
 
 ANOTHER = "copy the parameter file under a new name to start another study"
@@ -17,6 +16,11 @@ def still_open(history: History, action: str) -> None:
             f"This study's holdout was unsealed on {history.last('unseal')['time'][:10]}, so it allows no {action}: "
             f"a choice made now would be made knowing the holdout. To go on, {ANOTHER}."
         )
+
+
+def never_resealed(history: History, params: Params) -> None:
+    if reason := siblings.resealed(history, params):
+        raise UserError(reason)
 
 
 def same_harness(history: History) -> None:
@@ -37,6 +41,16 @@ def same_plan(history: History, params: Params) -> None:
         )
 
 
+def registered_code(history: History, params: Params) -> dict[str, Code]:
+    """The authors' code, read once and checked. Workers import these bytes, whatever happens to the files later."""
+    found = plan.code(history, params.root)
+    for name, code in found.items():
+        same_syntax = history.closed and code.syntax_hash == history.models[name].get("syntax")
+        if code.hash != history.plan["spec"]["sources"][name] and not same_syntax:
+            raise UserError(f"The source of {name} is not as it was registered. Undo the change.")
+    return found
+
+
 def same_split_settings(history: History, params: Params) -> bool:
     """Whether the settings are those of the logged split. Telling if the data itself is the same takes `make_split`."""
     return history.split["settings"] == params.split_hash
@@ -48,18 +62,7 @@ def tidy_records(history: History, params: Params) -> None:
     if len(strays) > 1 or (not history.unsealed and any(name.startswith(HOLDOUT) for name in strays)):
         raise UserError(
             f"{params.records} holds results that its log does not, such as {strays[0]}, so the log was cut short or "
-            "deleted. Restore the records from version control."
+            f"deleted, or two branches were merged. {restoring(params.records)} Or else {ANOTHER}."
         )
     for path in [*(params.records / name for name in strays), *params.records.rglob(".*.partial")]:
         path.unlink()
-
-
-def closed_siblings(params: Params, split: dict[str, Any]) -> list[str]:
-    """The report's other studies that have already unsealed a holdout of this data."""
-    found = []
-    for path in sorted(params.records.parent.glob("*/log.jsonl")):
-        other = History(Log(path.parent).entries)
-        if path.parent != params.records and other.unsealed:
-            same_files = split["sources"] and split["sources"] == other.split["sources"]
-            found += [path.parent.name] if same_files or split["data"] == other.split["data"] else []
-    return found

@@ -5,14 +5,16 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from soundcheck import files, plan, records
+from soundcheck import files, plan, records, siblings
 from soundcheck.errors import UserError
 from soundcheck.history import HOLDOUT, SEARCH_TEST, History
 from soundcheck.log import Log
+from soundcheck.models import MODELS
 from soundcheck.params import Params, load
 from soundcheck.parts import Parts, added
 from soundcheck.search.task import Data, Pool
@@ -43,19 +45,24 @@ class Study:
             guards.still_open(self._now, "new plan")
             self._register(amend)
 
-    def run(self, amend: str | None = None) -> None:
-        """Split, plan, search and seed check. It stops at the seal, and leaves a closed study as it is."""
+    def run(self, amend: str | None = None, retry: bool = False) -> None:
+        """Split, plan, search and seed check. It stops at the seal, and leaves a closed study as it is.
+
+        `retry` runs the failed trials again, under the same seeds.
+        """
         with self._turn():
             if self._now.unsealed:
-                if amend is not None:
-                    guards.still_open(self._now, "amendment")
+                if amend is not None or retry:
+                    guards.still_open(self._now, "retry" if retry else "amendment")
                 guards.same_plan(self._now, self.params)
                 return
             self._register(amend)
+            if retry and self._now.failed_runs:
+                self._log.append("retry", failures=[run["line"] for run in self._now.failed_runs])
             if self._now.reportable:
                 return
             with self._search_pool() as pool:
-                fits = [runner.fit_of(self._now, trial["id"]) for trial in self._now.pending]
+                fits = [runner.fit_of(self._now, trial["id"], code=self._code) for trial in self._now.pending]
                 for fit, outcome in runner.outcomes(pool, self._now, fits, "Search"):
                     runner.record(self._log, self.params, fit, outcome)
                 while self._check_seeds(pool, self._now.finalists):
@@ -93,6 +100,7 @@ class Study:
 
     def check_unsealable(self) -> None:
         history = self.history
+        guards.never_resealed(history, self.params)
         if history.closed:
             guards.still_open(history, "second unsealing")
         if not history.plan or history.pending:
@@ -111,18 +119,15 @@ class Study:
         with self._turn():
             self.check_unsealable()
             shelf, finalists = self.params.work / "finalists", self._now.finalists
-            splitter.split(self.params, whole=True)
+            self._code = guards.registered_code(self._now, self.params)
+            split = splitter.split(self.params, whole=True)
             if not self._now.unsealed:
+                self._log_split(split)
                 self._rehearse(shelf)
-                siblings = guards.closed_siblings(self.params, self._now.split)
-                self._log.append("unseal", finalists=finalists, siblings=siblings)
+                self._log.append("unseal", finalists=finalists, siblings=siblings.opened(self.params, split))
                 splitter.split(self.params)  # it hands the holdout over now that the intent is in the log
             with runner.pool_for(self.params, self.holdout_data(), self.workers) as pool:
-                fits = runner.refits(self._now, finalists, HOLDOUT)
-                for fit, outcome in runner.outcomes(pool, self._now, fits, "Holdout", finalist=True, shelf=shelf):
-                    if "error" in outcome:
-                        raise UserError(f"{fit.trial} failed: {outcome['error']}. Unseal again to finish.")
-                    runner.record(self._log, self.params, fit, outcome, HOLDOUT)
+                self._score_holdout(pool, shelf)
             shutil.rmtree(shelf, ignore_errors=True)
             self._log.append("close")
 
@@ -140,6 +145,7 @@ class Study:
     def _turn(self) -> Iterator[None]:
         with files.locked(self.params.work.with_name(f"{self.params.name}.lock")):
             self._log = Log(self.params.records)
+            guards.never_resealed(self._now, self.params)
             guards.tidy_records(self._now, self.params)
             self._log.repair()
             yield
@@ -164,26 +170,37 @@ class Study:
 
         proposed = History([*before.entries, {"event": "plan", **drawn}]) if drawn else before
         if not self.scheduler:  # a cluster's memory is not this machine's
-            runner.refuse_too_large([runner.fit_of(proposed, t["id"]) for t in proposed.pending], split["shape"])
-        if split["hashes"] != before.split.get("hashes"):
+            built_in = [trial["id"] for trial in proposed.pending if trial["model"] in MODELS]
+            runner.refuse_too_large([runner.fit_of(proposed, name) for name in built_in], split["shape"])
+        self._log_split(split)
+        if drawn:
+            amendment = {"reason": amend, "changes": changes} if changes else {}
+            self._log.append("plan", **drawn, **amendment, siblings=siblings.opened(self.params, split))
+
+    def _log_split(self, split: dict[str, Any]) -> None:
+        """Also when other settings give the same split, as after moving a file, so that the audit knows them."""
+        logged = self._now.split
+        if split["hashes"] != logged.get("hashes"):
             sizes = Parts(self.params, split["hashes"]).sizes()
             stored = records.store(self.params.records, f"sizes-{files.digest(split['hashes'])[:8]}", sizes)
             self._log.append("split", **split, **stored)
-        if drawn:
-            amendment = {"reason": amend, "changes": changes} if changes else {}
-            self._log.append("plan", **drawn, **amendment, siblings=guards.closed_siblings(self.params, split))
+        elif split["settings"] != logged["settings"]:
+            self._log.append("split", **split, file=logged["file"], sha256=logged["sha256"])
 
     @contextmanager
     def _search_pool(self) -> Iterator[Pool]:
+        self._code = guards.registered_code(self._now, self.params)
         with runner.pool_for(self.params, self.search_data(), self.workers, self.scheduler) as pool:
             yield pool
 
     def _check_seeds(self, pool: Pool, finalists: dict[str, str]) -> bool:
         """Refit the finalists under fresh seeds, keeping exact ranks. False if there was nothing to do."""
         if not finalists:
-            first = next(entry for entry in self._now.results.values() if "error" in entry)
-            raise UserError(f"Every trial failed; {first['trial']} with {first['error']}")
-        fits = runner.refits(self._now, finalists, SEARCH_TEST)
+            first = self._now.failed_runs[0]
+            raise UserError(
+                f"Every trial failed; {first['trial']} with {first['error']}. If the cause has passed, add --retry."
+            )
+        fits = runner.refits(self._now, finalists, self._code, SEARCH_TEST)
         for fit, outcome in runner.outcomes(pool, self._now, fits, "Seed check", finalist=True):
             runner.record(self._log, self.params, fit, outcome, SEARCH_TEST)
         return bool(fits)
@@ -196,7 +213,7 @@ class Study:
         """Fit the finalists on train + search-test and see that they can score, while stopping still costs nothing."""
         shutil.rmtree(shelf, ignore_errors=True)
         users, items = self._now.split["shape"]
-        fits = runner.refits(self._now, self._now.finalists)
+        fits = runner.refits(self._now, self._now.finalists, self._code)
         runner.refuse_too_large(fits, (users, items))
         # A stand-in target for everyone makes the harness look at every score.
         anything = sparse.csr_matrix((np.ones(users), np.zeros(users, int), np.arange(users + 1)), (users, items))
@@ -206,3 +223,15 @@ class Study:
                     raise UserError(
                         f"{fit.trial} failed when refitted: {outcome['error']}. The holdout is still sealed."
                     )
+
+    def _score_holdout(self, pool: Pool, shelf: Path) -> None:
+        """A failure is tried once more from a fresh fit, and then logged, so that the study can always close."""
+        fits = runner.refits(self._now, self._now.finalists, self._code, HOLDOUT)
+        for fit, outcome in runner.outcomes(pool, self._now, fits, "Holdout", finalist=True, shelf=shelf):
+            if "error" not in outcome:
+                runner.record(self._log, self.params, fit, outcome, HOLDOUT)
+        fits = runner.refits(self._now, self._now.finalists, self._code, HOLDOUT)
+        for fit, outcome in runner.outcomes(pool, self._now, fits, "Holdout, again", finalist=True):
+            if "error" in outcome:  # a file that was deleted meanwhile is no fault of the model's
+                guards.registered_code(self._now, self.params)
+            runner.record(self._log, self.params, fit, outcome, HOLDOUT)

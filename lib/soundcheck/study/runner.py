@@ -1,7 +1,7 @@
 """Running fits on a pool, and logging each outcome as it arrives."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from soundcheck import machine, own, records
+from soundcheck import machine, records
 from soundcheck.errors import UserError
 from soundcheck.history import History
 from soundcheck.log import Log
+from soundcheck.own_code import Code
 from soundcheck.params import Params
 from soundcheck.parts import Parts
 from soundcheck.search import trial
@@ -21,16 +22,17 @@ from soundcheck.search.task import Data, Died, Pool
 from soundcheck.search.trial import Fit
 
 
-def fit_of(history: History, name: str, seed: int | None = None) -> Fit:
+def fit_of(history: History, name: str, seed: int | None = None, code: Mapping[str, Code] | None = None) -> Fit:
+    """An author's model takes its `code`."""
     planned = history.planned[name]
-    own_class = history.models[planned["model"]].get("class")
-    return Fit(name, planned["model"], planned["settings"], planned["seed"] if seed is None else seed, own_class)
+    seed = planned["seed"] if seed is None else seed
+    return Fit(name, planned["model"], planned["settings"], seed, (code or {}).get(planned["model"]))
 
 
-def refits(history: History, finalists: dict[str, str], part: str | None = None) -> list[Fit]:
+def refits(history: History, finalists: dict[str, str], code: Mapping[str, Code], part: str | None = None) -> list[Fit]:
     """The finalists under each of their seeds, less those already logged on `part`."""
     return [
-        fit_of(history, name, seed)
+        fit_of(history, name, seed, code)
         for name in finalists.values()
         for seed in history.seeds(name)
         if (part, name, seed) not in history.refits
@@ -59,10 +61,7 @@ def pool_for(params: Params, data: Data, workers: int | None = None, scheduler: 
     if scheduler:
         from soundcheck.search.cluster import ClusterPool
 
-        classes = [space["class"] for space in params.search.models.values() if "class" in space]
-        paths = [path for name in classes for path in own.source_files(name, params.root)]
-        local = [path for path in paths if path.is_relative_to(params.root)]
-        pool = ClusterPool(scheduler, data, {p.relative_to(params.root).as_posix(): p.read_bytes() for p in local})
+        pool = ClusterPool(scheduler, data)
     else:
         pool = LocalPool(data, params.root, workers)
     with closing(pool):
@@ -77,7 +76,7 @@ def outcomes(
     with tqdm(total=len(fits), desc=title, unit="fit", disable=not fits, mininterval=0.2 if on_screen else 30) as bar:
         for at, results in pool.run([job.task(history.split["shape"]) for job in jobs]):
             if isinstance(results, Died):
-                results = [{"error": "its worker died on every try, perhaps for want of memory"}] * len(jobs[at].fits)
+                results = [{"error": f"its worker died on every try: it {results.how}"}] * len(jobs[at].fits)
             for fit, outcome in zip(jobs[at].fits, results, strict=True):
                 if "error" in outcome:
                     bar.write(f"{fit.trial} failed: {outcome['error']}", file=sys.stderr)

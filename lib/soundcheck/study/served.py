@@ -1,7 +1,8 @@
 """The recommender of a closed study: its promoted EASE and ALS, refitted on all the data."""
 
 import shutil
-from dataclasses import dataclass
+import sys
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -9,7 +10,7 @@ from scipy import sparse
 
 from soundcheck import files, machine
 from soundcheck.data import sources
-from soundcheck.errors import DataMissing, UserError
+from soundcheck.errors import UserError
 from soundcheck.history import History
 from soundcheck.log import Log
 from soundcheck.models.base import reweighted
@@ -66,27 +67,43 @@ def recommender(params: Params, download: bool = True) -> Recommender:
     if "ease" not in history.finalists:
         raise UserError(f"{params.name} has no recommender, because `ease` is not among its models.")
     place = folder(params, history)
-    if not (place / INDEX).exists():
+    seen, stamp = place / "sources", files.digest([params.split_hash, sources.stamps(params.data, params.root)])
+    if not ((place / INDEX).exists() and seen.exists() and seen.read_text() == stamp):
         with files.locked(params.work / "served.lock"):
-            if not (place / INDEX).exists():
-                splitter.split(params, download=download)
-                parts = Parts(params, history.split["hashes"])
-                shutil.rmtree(place.parent, ignore_errors=True)
-                System.of(history).fitted(parts.matrix("everything"), machine.cores(), parts.labels()).save(place)
+            _refresh(params, history, download)
+            files.write(seen, stamp.encode())
     return Recommender.load(place)
 
 
+def _refresh(params: Params, history: History, download: bool) -> None:
+    """Fit the recommender or, if it is there, give it the names that the source data has now."""
+    place, parts = folder(params, history), Parts(params, history.split["hashes"])
+    if not (place / INDEX).exists():
+        splitter.split(params, download=download)
+        shutil.rmtree(place.parent, ignore_errors=True)
+        System.of(history).fitted(parts.matrix("everything"), machine.cores(), parts.labels()).save(place)
+        return
+    try:
+        splitter.split(params, download=False)
+    except UserError as error:
+        print(f"The recommender of {params.name} keeps the data and names that it had. {error}", file=sys.stderr)
+    else:
+        replace(Recommender.load(place), item_names=parts.labels()["item_names"]).save_labels(place)
+
+
 def at_hand(params: Params) -> Recommender | None:
-    """The recommender, if the study has one and it takes no download."""
+    """The recommender, if the study has one, it takes no download, and the source data is still the study's."""
     history = History(Log(params.records).entries)
     if not history.closed or "ease" not in history.finalists:
         return None
-    try:
-        if not (folder(params, history) / INDEX).exists() and not split_folder(params).exists():
-            sources.locate(params.data, params.root, download=False)
-        return recommender(params, download=False)
-    except DataMissing:
-        return None
+    if not (folder(params, history) / INDEX).exists():
+        try:
+            if not split_folder(params).exists():
+                sources.locate(params.data, params.root, download=False)
+            splitter.split(params, download=False)
+        except UserError:
+            return None
+    return recommender(params, download=False)
 
 
 def toy() -> Recommender:

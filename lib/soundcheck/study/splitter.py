@@ -5,6 +5,7 @@ import subprocess
 import sys
 from typing import Any
 
+from soundcheck import machine
 from soundcheck.errors import DATA_MISSING, DataMissing, UserError
 from soundcheck.params import Params
 
@@ -18,4 +19,4 @@ def split(params: Params, *, whole: bool = False, download: bool = True, afresh:
         return json.loads(answer.splitlines()[-1])
     if done.returncode == DATA_MISSING:
         raise DataMissing(answer)
-    raise UserError(answer or f"make_split.py stopped with status {done.returncode}, perhaps for want of memory.")
+    raise UserError(answer or f"make_split.py {machine.ending(done.returncode)}.")

@@ -105,7 +105,10 @@ def _happened(run: list[Entry]) -> str:
         case "trial":
             return f"Trials run: {len(run)}. Failed: {sum('error' in trial for trial in run)}."
         case "refit":
-            return f"Refits of the finalists scored on {entry['part'].replace('_', '-')}: {len(run)}."
+            failed = sum("error" in refit for refit in run)
+            return f"Refits of the finalists on {entry['part'].replace('_', '-')}: {len(run)}. Failed: {failed}."
+        case "retry":
+            return f"Failed runs set aside to be run again: {len(entry['failures'])}."
         case "diagnosis":
             return "The finalists' checks were recorded."
         case "promotion":

@@ -1,7 +1,7 @@
 """The report's computed sentences. Each reads the result, and reads as well when it goes the other way."""
 
 from soundcheck.text.closing import cost, order, reproduction
-from soundcheck.text.markup import Markup, counted, fill, listed
+from soundcheck.text.markup import Markup, counted, escape, fill, listed
 from soundcheck.text.safeguards import (
     best_of,
     budget,
@@ -18,6 +18,7 @@ from soundcheck.text.served import by_history, by_popularity, no_recommender, sh
 from soundcheck.text.verdicts import (
     aside,
     calibration,
+    failed,
     finding,
     headline,
     held_up,
@@ -39,6 +40,8 @@ __all__ = [
     "cost",
     "counted",
     "edges",
+    "escape",
+    "failed",
     "fill",
     "finding",
     "headline",

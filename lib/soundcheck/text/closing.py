@@ -13,28 +13,30 @@ from soundcheck.wording import metric_name
 TOLERANCE = 0.0005  # published figures have four decimals
 
 
-def order(studies: dict[str, Records]) -> Markup:
-    """Which verdicts carry over, among the pairs of models that every study has."""
-    found = [claims(records, records.history.reported_part) for records in studies.values()]
+def order(studies: list[tuple[str, Records]]) -> Markup:
+    """Which verdicts carry over from study to study, each given with its title."""
+    titles = [title for title, _ in studies]
+    found = [claims(records, records.history.reported_part) for _, records in studies]
     real = [{(claim.first, claim.second) for claim in family if claim.real} for family in found]
     shared = set.intersection(*({name for claim in family for name in (claim.first, claim.second)} for family in found))
-    pairs = list(itertools.permutations(sorted(shared), 2))
-    agreed = [pair for pair in pairs if all(pair in verdicts for verdicts in real)]
+    agreed = set.intersection(*real)
     flips = [
         fill("{} beats {} on {} and loses to it on {}", a, b, first, second)
-        for (first, one), (second, other) in itertools.combinations(zip(studies, real, strict=True), 2)
-        for a, b in pairs
-        if (a, b) in one and (b, a) in other
+        for (first, one), (second, other) in itertools.combinations(zip(titles, real, strict=True), 2)
+        for a, b in sorted(one)
+        if (b, a) in other
     ]
-    leaders = [fill("{} on {}", family[0].first, title) for title, family in zip(studies, found, strict=True) if family]
+    leaders = [fill("{} on {}", family[0].first, title) for title, family in zip(titles, found, strict=True) if family]
+    withheld = [title for title, family in zip(titles, found, strict=True) if any(claim.withheld for claim in family)]
     return joined(
         fill("The highest score goes to {}.", leaders) * bool(leaders),
         fill(
             "Of the {} of models, **{}** have the same real winner in every study.",
-            counted(len(pairs) // 2, "pair"),
+            counted(len(shared) * (len(shared) - 1) // 2, "pair"),
             len(agreed),
         ),
         fill("{}.", Markup("; ".join(flips))) if flips else "No real difference is reversed.",
+        fill("For some pairs, {} had too little data for a claim either way.", withheld) if withheld else "",
     )
 
 
@@ -45,9 +47,10 @@ def cost(title: str, records: Records, frame: pd.DataFrame, deep: str = "Mult-VA
         return Markup("")
     rival = models.drop(deep).score.idxmax()
     (claim,) = (c for c in claims(records, records.history.reported_part) if {c.first, c.second} == {deep, rival})
-    verdict = (
-        "shows no detectable difference from" if not claim.real else "beats" if claim.first == deep else "loses to"
-    )
+    if claim.real:
+        verdict = "beats" if claim.first == deep else "loses to"
+    else:
+        verdict = "has too little data for a claim against" if claim.withheld else "shows no detectable difference from"
     settings = records.history.planned[records.history.finalists["multvae"]]["settings"]
     return joined(
         fill("On {}, {} {} {}, the best of the others,", title, deep, verdict, rival),

@@ -93,6 +93,7 @@ def capacity(records: Records, frame: pd.DataFrame, view: View) -> tuple[Markup,
     stronger = frame[frame.regularisation > frame.regularisation.min()]
     levels = [frame.regularisation.min(), *stronger.nlargest(1, score).regularisation]
     sentences, hurts, peaks_last = list[str](), list[bool](), 0
+    withheld = False
     for level in levels:
         line = frame[frame.regularisation == level]
         best, largest = line.loc[line[score].idxmax()], line.loc[line.factors.idxmax()]
@@ -115,6 +116,8 @@ def capacity(records: Records, frame: pd.DataFrame, view: View) -> tuple[Markup,
         (claim,) = stats.compare(runs)
         template = "{} factors score highest, {:.4f}, and {} score {:.4f}: {} (95% interval {:.4f} to {:.4f})."
         verdict = fill("a drop of {:.4f}", claim.difference) if claim.real else "no detectable drop"
+        if claim.withheld:
+            verdict, withheld = fill("no claim, since {}", claim.withheld), True
         values = best.factors, best[score], largest.factors, largest[score], verdict, claim.low, claim.high
         sentences.append(joined(opening, fill(template, *values)))
         hurts.append(claim.real)
@@ -124,7 +127,8 @@ def capacity(records: Records, frame: pd.DataFrame, view: View) -> tuple[Markup,
         (False, True): "More factors hurt under strong regularisation",
         (False, False): "More factors help" if peaks_last == len(levels) else "More factors do no detectable harm",
     }
-    return Markup(headings[hurts[0], hurts[-1]]), joined(*sentences)
+    heading = "Too little data to say what more factors do" if withheld else headings[hurts[0], hurts[-1]]
+    return Markup(heading), joined(*sentences)
 
 
 def seeds(frame: pd.DataFrame, view: View) -> tuple[Markup, Markup]:

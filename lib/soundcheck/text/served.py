@@ -106,8 +106,8 @@ def no_recommender(history: History, name: str, fitted: bool) -> Markup:
         )
     else:
         template = (
-            "The recommender needs this study's source data, which was not there when the site was built. "
-            "<code>soundcheck run params/{}.yml</code> brings it, and changes no result."
+            "The recommender needs this study's source data, which was missing or had changed when the site was built. "
+            "<code>soundcheck run params/{}.yml</code> fetches it or says what is wrong, and changes no result."
         )
         reason = fill(template, name)
     return joined(reason, "The four steps below use a toy catalogue instead.")

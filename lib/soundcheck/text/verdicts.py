@@ -20,10 +20,13 @@ def claims(records: Records, part: str) -> list[stats.Claim]:
 def headline(records: Records, part: str) -> Markup:
     top, beaten, level = _front(records, part)
     so_far = " so far" if part == SEARCH_TEST else ""
+    if not records.history.scored(HOLDOUT):
+        return Markup("Every finalist failed on the holdout")
     if not beaten and not level:
         return fill("One model was scored: {}", top)
     if not level:
-        return fill("{} leads so far" if so_far else "{} beats every other model", top)
+        others = " that was scored" if records.history.lost else ""
+        return fill("{} leads so far" if so_far else "{} beats every other model{}", top, others)
     if not beaten:
         return fill("No model stands out{}", so_far)
     return fill("{} leads{}, with no clear gap to {}", top, so_far, listed([c.second for c in level], "or"))
@@ -52,8 +55,14 @@ def finding(records: Records, part: str) -> Markup:
     if withheld := [claim for claim in level if claim.withheld]:
         sentences.append(fill("No claim is made about {}: {}.", [c.second for c in withheld], withheld[0].withheld))
     if part == SEARCH_TEST:
-        sentences.append(Markup("These scores were used for selection, and the holdout is still sealed."))
-    return joined(*sentences)
+        state = "no finalist has a score on the holdout" if records.history.closed else "the holdout is still sealed"
+        sentences.append(fill("These scores were used for selection, and {}.", state))
+    return joined(*sentences, failed(records))
+
+
+def failed(records: Records) -> Markup:
+    template = "**{} failed on the holdout,** even when tried again, and is left out of every comparison there: {}."
+    return joined(*(fill(template, label(records, model), why) for model, why in records.history.lost.items()))
 
 
 def aside(records: Records, part: str, view: View) -> Markup:
@@ -106,9 +115,10 @@ def verdict_table(records: Records, part: str) -> pd.DataFrame:
 
 def held_up(records: Records) -> Markup:
     before, after = (records.primary_scores(part) for part in (SEARCH_TEST, HOLDOUT))
+    before = {model: scores for model, scores in before.items() if model in after}
     moved = [label(records, model) for model, other in zip(after, before, strict=True) if model != other]
     real = {(claim.first, claim.second) for claim in records.claims(HOLDOUT) if claim.real}
-    early = [(claim.first, claim.second) for claim in records.claims(SEARCH_TEST) if claim.real]
+    early = [(claim.first, claim.second) for claim in stats.compare(before) if claim.real]
 
     def over(pairs: set[tuple[str, str]]) -> list[Markup]:
         return [fill("{} over {}", label(records, first), label(records, second)) for first, second in sorted(pairs)]
@@ -164,9 +174,9 @@ def calibration(records: Records) -> Markup:
 
 
 def replication(records: Records) -> Markup:
-    earlier = sorted({name for entry in records.history.entries for name in entry.get("siblings", [])})
+    earlier = records.history.siblings
     template = (
-        "**This is a replication.** A holdout of the same data had already been opened by {}, so it is "
+        "**This is a replication.** A holdout of much the same data had already been opened by {}, so it is "
         "not wholly unseen."
     )
     return fill(template, earlier) if earlier else Markup("")
