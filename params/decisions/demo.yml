@@ -3,7 +3,7 @@ reason: Each model's best configuration on search-test when the demo was written
 finalists:
   popularity: {}
   als: {regularization: 30, confidence: 1}
-  bpr: {regularization: 0.01, epochs: 120}
+  bpr: {epochs: 100}  # its untuned run
   bm25: {neighbours: 200, b: 0.4}
   multvae: {hidden: 0, epochs: 20}
   ease: {regularization: 100, popularity: 0}
