@@ -58,9 +58,5 @@ def _samples(
 
 def _mistakes(equal: np.ndarray, means: np.ndarray) -> list[bool]:
     """Whether each rule finds a winner among models that are in truth equal."""
-    claims = stats.compare({str(model): scores for model, scores in enumerate(equal)}, means)
-    return [
-        any(claim.real for claim in claims),
-        any(claim.low > 0 or claim.high < 0 for claim in claims),
-        any(claim.difference != 0 for claim in claims),
-    ]
+    found = stats.test([np.atleast_2d(scores) for scores in equal], means)
+    return [found.real.any(), (found.p_bootstrap < stats.ALPHA).any(), found.difference.any()]

@@ -12,6 +12,7 @@ RESAMPLES = 5000
 # With fewer users than these, a percentile interval on zero-heavy scores misses the truth too often.
 MIN_USERS = 50
 MIN_DIFFERING = 15
+NOISE = 5e-13  # a difference below this is rounding
 
 
 @dataclass(frozen=True)
@@ -35,30 +36,43 @@ class Claim:
     losses: int
 
 
-def compare(scores: Mapping[str, np.ndarray], resampled: np.ndarray | None = None) -> list[Claim]:
-    """Compare every pair of models, given each one's scores per user, or per seed and user.
+@dataclass(frozen=True)
+class Tests:
+    """What decides each pair, as arrays over the pairs. The simulation needs no more than this."""
 
-    A difference is real if the paired bootstrap's interval excludes zero, the Holm-corrected p is under 0.05 and,
-    where a model is random, the interval over seeds excludes zero too. p is the larger of the bootstrap's and that
-    of a t-test whose variance counts both users and seeds: the bootstrap alone cannot see a lucky seed.
+    first: np.ndarray
+    second: np.ndarray
+    gaps: np.ndarray  # pairs × users
+    difference: np.ndarray
+    resampled: np.ndarray  # pairs × resamples
+    p_bootstrap: np.ndarray
+    p_raw: np.ndarray
+    p: np.ndarray
+    seed_margin: np.ndarray
+    detectable: np.ndarray
+    real: np.ndarray
+
+
+def test(runs: list[np.ndarray], resampled: np.ndarray | None = None) -> Tests:
+    """Test every pair of models, given each one's scores as seeds × users.
+
+    A difference is real if the Holm-corrected p is under 0.05 and, where a model is random, the interval over seeds
+    excludes zero. p is the larger of the paired bootstrap's and that of a t-test whose variance counts both users and
+    seeds: the bootstrap alone cannot see a lucky seed. So the bootstrap's interval then excludes zero too.
 
     `resampled` takes the models' bootstrap means, if the caller has drawn them along with others.
     """
-    names = list(scores)
-    if len(names) < 2:
-        return []
-    runs = [np.atleast_2d(scores[name]) for name in names]
     by_user = np.stack([run.mean(axis=0) for run in runs])
     users = by_user.shape[1]
-    a, b = np.triu_indices(len(names), 1)
-    if resampled is None:
-        resampled = resample(by_user.T, pairs=len(a))
-
-    gaps = _exact(by_user[a] - by_user[b])
+    a, b = np.triu_indices(len(runs), 1)
+    means = (resample(by_user.T, pairs=len(a)) if resampled is None else resampled).T
+    gaps, drawn = _exact(by_user[a] - by_user[b]), means[a] - means[b]
     difference = _exact(gaps.mean(axis=1))
-    low, high, p_bootstrap = _percentiles(_exact(resampled.T[a] - resampled.T[b]))
+    # Counting the sample itself as a resample keeps p above 0.
+    tail = np.minimum(np.count_nonzero(drawn < NOISE, axis=1), np.count_nonzero(drawn > -NOISE, axis=1))
+    p_bootstrap = np.minimum(2 * (tail + 1) / (drawn.shape[1] + 1), 1)
 
-    seed_variance = np.array([_variance_of_mean(run.mean(axis=1)) for run in runs])
+    seed_variance = np.array([_variance_of_mean(run.mean(axis=1)) if len(run) > 1 else 0 for run in runs])
     seed_freedom = np.array([max(len(run) - 1, 1) for run in runs])
     from_seeds = [(seed_variance[side], seed_freedom[side]) for side in (a, b)]
     from_users = (_variance_of_mean(gaps), np.full(len(a), max(users - 1, 1)))
@@ -69,31 +83,40 @@ def compare(scores: Mapping[str, np.ndarray], resampled: np.ndarray | None = Non
 
     p_raw = np.maximum(p_bootstrap, p_t)
     p = holm(p_raw)
-    real = ((low > 0) | (high < 0)) & (p < ALPHA) & (np.abs(difference) > seed_margin)
+    enough = (users >= MIN_USERS) & (np.count_nonzero(gaps, axis=1) >= MIN_DIFFERING)
+    real = enough & (p < ALPHA) & (np.abs(difference) > seed_margin)
     detectable = (special.stdtrit(df, 1 - ALPHA / 2 / len(a)) + special.ndtri(POWER)) * error
-    wins, losses = (gaps > 0).sum(axis=1), (gaps < 0).sum(axis=1)
+    return Tests(a, b, gaps, difference, drawn, p_bootstrap, p_raw, p, seed_margin, detectable, real)
 
+
+def compare(scores: Mapping[str, np.ndarray], resampled: np.ndarray | None = None) -> list[Claim]:
+    """The claim that `test` allows about every pair of models, given each one's scores per user, or per seed and user."""
+    names, runs = list(scores), [np.atleast_2d(run) for run in scores.values()]
+    if len(names) < 2:
+        return []
+    found, users = test(runs, resampled), runs[0].shape[1]
+    low, high = _exact(np.quantile(np.sort(_exact(found.resampled), axis=1), [ALPHA / 2, 1 - ALPHA / 2], axis=1))
     claims = []
-    for i in range(len(a)):
-        seeded = max(len(runs[a[i]]), len(runs[b[i]])) > 1
-        withheld = _too_few(users, int(wins[i] + losses[i]))
+    for i, (a, b) in enumerate(zip(found.first, found.second, strict=True)):
+        seeded, difference = max(len(runs[a]), len(runs[b])) > 1, float(found.difference[i])
+        wins, losses = int((found.gaps[i] > 0).sum()), int((found.gaps[i] < 0).sum())
         claims.append(
             Claim(
-                first=names[a[i]],
-                second=names[b[i]],
-                difference=float(difference[i]),
+                first=names[a],
+                second=names[b],
+                difference=difference,
                 low=float(low[i]),
                 high=float(high[i]),
-                p_raw=float(p_raw[i]),
-                p=float(p[i]),
-                seed_low=float(difference[i] - seed_margin[i]) if seeded else None,
-                seed_high=float(difference[i] + seed_margin[i]) if seeded else None,
-                real=bool(real[i]) and not withheld,
-                detectable=float(detectable[i]),
-                withheld=withheld,
-                wins=int(wins[i]),
-                ties=int(users - wins[i] - losses[i]),
-                losses=int(losses[i]),
+                p_raw=float(found.p_raw[i]),
+                p=float(found.p[i]),
+                seed_low=difference - float(found.seed_margin[i]) if seeded else None,
+                seed_high=difference + float(found.seed_margin[i]) if seeded else None,
+                real=bool(found.real[i]),
+                detectable=float(found.detectable[i]),
+                withheld=_too_few(users, wins + losses),
+                wins=wins,
+                ties=users - wins - losses,
+                losses=losses,
             )
         )
     return claims
@@ -131,13 +154,6 @@ def mean_interval(scores: np.ndarray) -> tuple[float, float, float]:
 def _exact(differences: np.ndarray) -> np.ndarray:
     """Drop rounding noise, so that equal scores differ by exactly zero."""
     return np.round(differences, 12) + 0.0
-
-
-def _percentiles(resampled: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Per row, the 95% interval and a two-sided p. Counting the sample itself as a resample keeps p above 0."""
-    low, high = _exact(np.quantile(np.sort(resampled, axis=1), [ALPHA / 2, 1 - ALPHA / 2], axis=1))
-    tail = np.minimum((resampled <= 0).sum(axis=1), (resampled >= 0).sum(axis=1))
-    return low, high, np.minimum(2 * (tail + 1) / (resampled.shape[1] + 1), 1)
 
 
 def _variance_of_mean(values: np.ndarray) -> np.ndarray:

@@ -19,7 +19,6 @@ from soundcheck import machine
 from soundcheck.search.task import Data, Died, Task
 
 WORKER_MEMORY = 600 * 2**20  # the interpreter, torch and a block of scores
-GRACE = 3  # seconds in which an author's model may tidy up after itself
 
 
 class Worker:
@@ -48,10 +47,8 @@ class Worker:
                 channel.flush()
                 result = pickle.load(channel)
         except (EOFError, OSError, pickle.UnpicklingError):
-            self.watcher.join(GRACE)
+            self.watcher.join(5)
             return Died(machine.ending(self.process.returncode or 0))
-        if task.code:
-            self.watcher.join(GRACE)
         if isinstance(result, Exception):
             raise result
         return result
@@ -84,7 +81,8 @@ class LocalPool:
     def __init__(self, data: Data, root: Path, workers: int | None = None) -> None:
         self.data, self.root, self.workers = data, root, workers or machine.cores()
         self.threads = ThreadPoolExecutor(self.workers)
-        self.idle: list[Worker] = []
+        # Those for authors' models are kept apart: forking is not safe once a built-in model has started its threads.
+        self.idle: dict[bool, list[Worker]] = {False: [], True: []}
         self.busy: dict[Future, tuple[int, Worker]] = {}
 
     def run(self, tasks: list[Task]) -> Iterator[tuple[int, Any]]:
@@ -95,15 +93,16 @@ class LocalPool:
         while waiting or self.busy:
             while waiting and self._fits([tasks[waiting[0]], *(tasks[at] for at, _ in self.busy.values())], memory):
                 at = waiting.pop(0)
-                worker = self.idle.pop() if self.idle and not tasks[at].code else Worker(self.data, self.root)
+                idle = self.idle[bool(tasks[at].code)]
+                worker = idle.pop() if idle else Worker(self.data, self.root)
                 self.busy[self.threads.submit(worker.do, tasks[at])] = at, worker
             for future in wait(self.busy, return_when=FIRST_COMPLETED).done:
                 result = future.result()
                 at, worker = self.busy.pop(future)
-                if isinstance(result, Died) or tasks[at].code:
+                if isinstance(result, Died):
                     worker.close()
                 else:
-                    self.idle.append(worker)
+                    self.idle[bool(tasks[at].code)].append(worker)
                 if isinstance(result, Died) and at not in retried:
                     retried.add(at)
                     waiting.insert(0, at)
@@ -111,7 +110,7 @@ class LocalPool:
                     yield at, result
 
     def close(self) -> None:
-        for worker in [*self.idle, *(worker for _, worker in self.busy.values())]:
+        for worker in [*self.idle[False], *self.idle[True], *(worker for _, worker in self.busy.values())]:
             worker.close()
         self.threads.shutdown()
 

@@ -1,16 +1,23 @@
 """A local worker's life: read the data from its socket, then answer one task after another."""
 
+import atexit
 import os
 import pickle
 import signal
 import socket
 import sys
+import tempfile
 import threading
 import time
 from contextlib import suppress
 from pathlib import Path
 
-from soundcheck import own_code
+import numpy as np
+from scipy import sparse
+
+import eval_core
+from soundcheck import machine, own_code
+from soundcheck.search.task import Data, Died, Task
 
 
 def serve(coordinator: int, descriptor: int, root: Path) -> None:
@@ -22,17 +29,35 @@ def serve(coordinator: int, descriptor: int, root: Path) -> None:
     with suppress(EOFError, ConnectionError, pickle.UnpicklingError):
         data = pickle.load(channel)
         while task := pickle.load(channel):
-            if task.code:
-                sys.meta_path.insert(0, own_code.Importer(task.code, root))
-            try:
-                result = task.work(data, task.threads)
-            except Exception as error:
-                result = error
-            pickle.dump(result, channel, protocol=5)
+            channel.write(_in_a_copy(task, data, root) if task.code else _answer(task, data))
             channel.flush()
-            if task.code:
-                return  # an orderly end, in which the model's temporary files are removed
     os._exit(0)
+
+
+def _answer(task: Task, data: Data) -> bytes:
+    try:
+        return pickle.dumps(task.work(data, task.threads), protocol=5)
+    except Exception as error:
+        return pickle.dumps(error)
+
+
+def _in_a_copy(task: Task, data: Data, root: Path) -> bytes:
+    """An author's fit gets a new process. Forking one that has only loaded the harness saves a second each time."""
+    assert task.code
+    eval_core.rank(lambda _: np.zeros((1, 1)), sparse.csr_matrix((1, 1)), sparse.csr_matrix([[1]]))
+    with tempfile.TemporaryFile() as answer:
+        if (child := os.fork()) == 0:
+            sys.meta_path.insert(0, own_code.Importer(task.code, root))
+            try:
+                answer.write(_answer(task, data))
+                answer.flush()
+                atexit._run_exitfuncs()  # the model's temporary files go, and its helper processes
+                sys.stderr.flush()
+            finally:
+                os._exit(0)
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        answer.seek(0)
+        return (answer.read() if status == 0 else b"") or pickle.dumps(Died(machine.ending(status)))
 
 
 def _follow(coordinator: int) -> None:
