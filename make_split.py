@@ -15,12 +15,14 @@ import numpy as np
 from scipy import sparse
 
 import eval_core
-from soundcheck import files, overlap, params, parts, siblings
+from soundcheck.config import params
 from soundcheck.data import sources
 from soundcheck.data.events import Events
-from soundcheck.errors import DataMissing, UserError, reported
-from soundcheck.history import History
-from soundcheck.log import Log
+from soundcheck.record import overlap, parts, siblings
+from soundcheck.record.history import History
+from soundcheck.record.log import Log
+from soundcheck.system import files
+from soundcheck.system.errors import DataMissing, UserError, reported
 
 SEALED = "sealed/holdout.npz"
 RELEASED = Path(siblings.RELEASED).name
@@ -37,7 +39,7 @@ def ensure(study: params.Params, *, whole: bool = False, download: bool = True, 
     folder = parts.folder(study)
     files.keep_out_of_git(study.root / ".soundcheck", "*")
     with files.locked(study.work / "split.lock"):
-        history = History(Log(study.records).entries)
+        history = Log(study.records).history
         if reason := siblings.resealed(history, study):
             raise UserError(reason)
         stored = json.loads((folder / INDEX).read_bytes()) if (folder / INDEX).exists() and not afresh else {}
@@ -111,7 +113,7 @@ def _rebuild(study: params.Params, history: History, source: list[str], settings
         "settings": study.split_hash,
         "data": hashlib.sha256(keys.tobytes()).hexdigest(),  # whatever the pairs' order, counts, format or split
         "sketch": overlap.sketch(keys),
-        "rule": {**study.split.model_dump(), "published": events.in_test is not None},
+        "rule": {**study.split.hashed(), "published": events.in_test is not None},
         "generated": events.tastes is not None,
         "shape": matrices["train"].shape,
         "hashes": {name: parts.matrix_hash(matrix) for name, matrix in matrices.items()},
@@ -152,8 +154,8 @@ def _smallest(values: np.ndarray, group: np.ndarray, groups: int) -> np.ndarray:
 
 
 def _refuse_another(history: History, split: dict[str, Any]) -> None:
-    if history.results and split["hashes"] != history.split["hashes"]:
-        what = "data has" if split["rule"] == history.split["rule"] else "split settings have"
+    if history.results and split["hashes"] != history.split.hashes:
+        what = "data has" if split["rule"] == history.split.rule else "split settings have"
         raise UserError(
             f"The {what} changed since this study's first result, and scores on two splits cannot be compared. "
             "Undo the change, or copy the parameter file under a new name to start another study."

@@ -10,13 +10,14 @@ from measuring import FACTORS, K
 from scipy import sparse
 
 import eval_core
-from soundcheck import machine, params, plan
+from soundcheck.config import params
 from soundcheck.data.events import Events
 from soundcheck.data.generated import generate
 from soundcheck.data.load import load
-from soundcheck.models import ALS
-from soundcheck.search import trial
+from soundcheck.models.als import ALS
+from soundcheck.search import plan, trial
 from soundcheck.search.task import Data
+from soundcheck.system import machine
 
 ROOT = Path(__file__).parents[1]
 FIRST_TRIALS = 2
@@ -48,7 +49,7 @@ def prepare(shape: str, folder: Path) -> None:
     _outputs(folder, Data(train, test), as_files=shape == "large")
 
     taken, first = Counter[str](), []
-    for planned in plan.draw_up(params.load(ROOT / "params" / "lastfm-360k.yml"))["trials"]:
+    for planned in plan.draw_up(params.load(ROOT / "params" / "lastfm-360k.yml")).model_dump()["trials"]:
         taken[planned["model"]] += 1
         first += [planned] if taken[planned["model"]] <= FIRST_TRIALS else []
     (folder / "plan.json").write_text(json.dumps(first))

@@ -11,7 +11,10 @@ from threadpoolctl import threadpool_limits
 
 import eval_core
 from soundcheck import stats
-from soundcheck.models import BPR, EASE, Model, MultVAE
+from soundcheck.models.base import Model
+from soundcheck.models.bpr import BPR
+from soundcheck.models.ease import EASE
+from soundcheck.models.multvae import MultVAE
 from soundcheck.search import trial
 from soundcheck.search.task import Data
 

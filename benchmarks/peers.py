@@ -18,10 +18,9 @@ from typing import Any, NamedTuple
 import cases
 import platformdirs
 
-from soundcheck import files, machine
-from soundcheck.errors import DataMissing
-from soundcheck.models import MultVAE
-from soundcheck.wording import text_table
+from soundcheck.models.multvae import MultVAE
+from soundcheck.system import files, grids, machine
+from soundcheck.system.errors import DataMissing
 
 HERE = Path(__file__).parent
 LENSKIT = "lenskit==2025.8.1"
@@ -153,7 +152,7 @@ def shown(results: list[dict[str, Any]]) -> str:
             both(row, "accuracy", ".4f"),
         )
         lines.append([row["work"], row["data"], row["peer"], *measures])
-    return text_table(lines) + "\nEach pair is ours / theirs."
+    return grids.plain(lines) + "\nEach pair is ours / theirs."
 
 
 def main() -> None:

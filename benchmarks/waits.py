@@ -12,8 +12,8 @@ import psutil
 import yaml
 from measuring import timed
 
+from soundcheck.config.params import load
 from soundcheck.data.sources import locate
-from soundcheck.params import load
 
 ROOT = Path(__file__).parents[1]
 SMALL_PLAN = {

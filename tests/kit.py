@@ -1,5 +1,6 @@
 """Small studies to test with, and ways to drive them as a user would."""
 
+import contextlib
 import csv
 import html
 import json
@@ -7,13 +8,15 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
+import nbformat
 import numpy as np
 import yaml
 from scipy import sparse
 
-from soundcheck import files
 from soundcheck.data.generated import generate
+from soundcheck.system import files
 
 ROOT = Path(__file__).parents[1]
 AWKWARD = [
@@ -105,7 +108,7 @@ def papermill(chapter, root, *arguments):
 
 def results(study):
     """Every stored result by its hash, free of times and of the order in which things finished."""
-    return {entry["file"]: entry["sha256"] for entry in study.history.entries if "file" in entry}
+    return {entry.file: entry.sha256 for entry in study.history.entries if getattr(entry, "file", "")}
 
 
 def snapshot(folder):
@@ -139,3 +142,35 @@ def only_chapters(root, *patterns):
 
 def page_text(path):
     return html.unescape(path.read_text(encoding="utf-8"))
+
+
+def add_chapter(root, name, heading, *code, **notes):
+    """As docs/authoring.md has it: a stock chapter's first two cells, some Markdown, and code."""
+    notebook = nbformat.read(ROOT / "chapters" / "02-harness.ipynb", 4)
+    notebook.cells[2:] = [nbformat.v4.new_markdown_cell(heading), *map(nbformat.v4.new_code_cell, code)]
+    notebook.metadata.soundcheck = notes
+    (root / "chapters").mkdir(exist_ok=True)
+    nbformat.write(notebook, root / "chapters" / name)
+
+
+def told(chapter, path, **view):
+    """What a stock chapter says about a study, as plain text. It runs in this process, which is quick."""
+    from soundcheck import chapter as module
+    from soundcheck.site import kernel
+
+    (source,), said, namespace = ROOT.glob(f"chapters/*{chapter}*.ipynb"), [], {}
+    first, *cells = (cell.source for cell in nbformat.read(source, 4).cells if cell.cell_type == "code")
+
+    def display(data, **_):
+        said.append(html.unescape(data.get("text/markdown") or data["text/plain"]))
+
+    with (
+        contextlib.chdir(path.parents[1]),
+        patch.object(module, "display", display),
+        patch.object(kernel, "building", True),
+    ):
+        exec(first, namespace)
+        namespace |= {"name": namespace["name"] and path.stem, **view}
+        for cell in cells:
+            exec(cell, namespace)
+    return " ".join(" ".join(said).replace("*", "").split())

@@ -5,9 +5,11 @@ import shutil
 import pytest
 from kit import cli, plays, snapshot, write_rows
 
-from soundcheck import Study, files, params
+from soundcheck import Study
 from soundcheck.audit.checks import audit
-from soundcheck.log import Log
+from soundcheck.config import params
+from soundcheck.study import runner
+from soundcheck.system import files
 
 
 def failures(path, **options):
@@ -19,11 +21,16 @@ def failures(path, **options):
 def rechain(path, change):
     """Rewrite the log with valid hashes, as a tool with a bug, or a careful forger, would."""
     folder = params.load(path).records
-    entries = change(Log(folder).entries)
-    (folder / "log.jsonl").unlink(), (folder / "head.json").unlink()
-    log = Log(folder)
-    for entry in entries:
-        log.append(**{key: value for key, value in entry.items() if key not in ("line", "previous", "hash")})
+    lines, previous = change([json.loads(line) for line in (folder / "log.jsonl").read_bytes().splitlines()]), ""
+    with (folder / "log.jsonl").open("w") as file:
+        for number, fields in enumerate(lines, 1):
+            fields = {key: value for key, value in fields.items() if key != "hash"} | {
+                "line": number,
+                "previous": previous,
+            }
+            previous = fields["hash"] = files.digest(fields)
+            print(json.dumps(fields), file=file)
+    (folder / "head.json").write_text(json.dumps(fields))
 
 
 def test_sound_records_pass_with_no_source_data(built):
@@ -124,4 +131,4 @@ def test_replay_of_a_sealed_study_leaves_the_holdout_alone_and_notices_other_set
         r"ease-\w+ under seed 1 on search_test is off by [\d.]+", failures(searched, replay=True)["replayed finalists"]
     )
     with pytest.raises(FileNotFoundError):
-        Study(searched).holdout_data()
+        runner.data_for(params.load(searched), Study(searched).history, "holdout")

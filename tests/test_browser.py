@@ -124,7 +124,7 @@ def test_the_controls_change_the_figures(chromium, published, server):
         ]
         page.select_option("#figure-2 select[name=only]", "BM25")
         dots = page.locator("#figure-2 .mark-symbol.role-mark > path")
-        expect(dots).to_have_count(sum(trial["model"] == "bm25" for trial in records.history.planned.values()))
+        expect(dots).to_have_count(sum(trial.model == "bm25" for trial in records.history.planned.values()))
         dots.last.hover()
         expect(page.locator("#vg-tooltip-element")).to_contain_text("neighbours")
 
@@ -204,6 +204,6 @@ def test_an_authors_text_stays_text_on_every_page(chromium, built_once):
                 study.params.title
             )
             if path.stem in ("08-holdout", "11-audit"):
-                assert study.history.promotion["reason"] in page.inner_text("main")
+                assert study.history.promotion.reason in page.inner_text("main")
         visit(page, (site / "10-serving.html").as_uri())
         assert any(name in page.text_content("#chart-2 svg") for name in AWKWARD[:9])

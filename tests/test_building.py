@@ -5,20 +5,27 @@ import os
 import shutil
 from html.parser import HTMLParser
 
-import nbformat
 import pandas as pd
 import pytest
-from kit import QUICK, ROOT, cli, close, copied, edit, git, make_study, only_chapters, page_text, plays, write_rows
+from kit import (
+    QUICK,
+    ROOT,
+    add_chapter,
+    cli,
+    close,
+    copied,
+    edit,
+    git,
+    make_study,
+    only_chapters,
+    page_text,
+    plays,
+    told,
+    write_rows,
+)
 
 import soundcheck
 from soundcheck import Study
-
-
-def add_chapter(root, name, *cells):
-    notebook = nbformat.read(ROOT / "chapters" / "02-harness.ipynb", 4)
-    notebook.cells[2:] = map(nbformat.v4.new_code_cell, cells)
-    (root / "chapters").mkdir(exist_ok=True)
-    nbformat.write(notebook, root / "chapters" / name)
 
 
 def test_a_build_removes_only_what_an_earlier_one_wrote(closed, tmp_path):
@@ -41,7 +48,7 @@ def test_a_build_removes_only_what_an_earlier_one_wrote(closed, tmp_path):
 def test_a_page_follows_the_modules_and_files_that_its_chapter_reads(closed):
     root = closed.parents[1]
     (root / "mine").mkdir(), (root / "mine" / "words.py").write_text("A = 'one'"), (root / "b.txt").write_text("red")
-    add_chapter(root, "01-mine.ipynb", "from mine import words; print(words.A, open('b.txt').read())")
+    add_chapter(root, "01-mine.ipynb", "# Mine", "from mine import words; print(words.A, open('b.txt').read())")
     cli("render", root)
     assert "Chapters" not in cli("render", root).stderr
     for name, content, shown in ("mine/words.py", "A = 'two'", "two red"), ("b.txt", "tan", "two tan"):
@@ -80,7 +87,7 @@ def test_awkward_paths_a_foreign_kernel_and_quotes_in_alt_text(closed_once, tmp_
     (kernel / "kernel.json").write_text(json.dumps({"argv": ["false"], "display_name": "x", "language": "python"}))
     alt = 'A 12" <record> & more'
     show = f"study.show(figures.histories(tables.histories(study.records), study.view), 'x', {alt!r}, part=None)"
-    add_chapter(root, "01-mine.ipynb", show, "study.say('See [@steck2019].')")
+    add_chapter(root, "01-mine.ipynb", "# Mine", show, "study.say('See [@steck2019].')")
     cli("render", root, env=os.environ | {"TMPDIR": str(temporary), "JUPYTER_PATH": str(tmp_path / "jupyter")})
 
     found, parser = [], HTMLParser()
@@ -97,9 +104,7 @@ def test_the_closing_page_tells_studies_of_one_title_apart_and_words_a_withheld_
         path = make_study(tmp_path, models, name=name, title="Mine", data={"files": f"{name}.csv"})
         write_rows(tmp_path / f"{name}.csv", plays(users))
         Study(path).run()
-    only_chapters(tmp_path, "across")
-    cli("render", tmp_path)
-    page = " ".join(page_text(tmp_path / "_site" / "index.html").split())
+    page = told("across", path)
     assert "EASE beats Popularity on Mine (a) and loses to it on Mine (b)" in page
     assert "Mult-VAE has too little data for a claim against" in page and "no detectable difference" not in page
 

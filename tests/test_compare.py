@@ -11,7 +11,7 @@ from scipy import sparse
 
 from soundcheck.cli import compare as command
 from soundcheck.comparison import compare
-from soundcheck.errors import UserError
+from soundcheck.system.errors import UserError
 
 TRUTH = "u1 0 a 1\nu1 0 b 0\nu2 0 c 1\n"
 

@@ -12,9 +12,10 @@ import pytest
 from scipy import sparse
 
 from soundcheck.data import text
-from soundcheck.data.load import describe, load, write_table
+from soundcheck.data.load import describe, load
+from soundcheck.data.parquet import write_table
 from soundcheck.data.settings import DataSettings
-from soundcheck.errors import UserError
+from soundcheck.system.errors import UserError
 
 PLAIN = "user,artist,plays\nann,Björk,12\nann,Low,1400\nbob,Low,3\n"
 PAIRS = {("ann", "Björk"): 12, ("ann", "Low"): 1400, ("bob", "Low"): 3}

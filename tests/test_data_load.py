@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from soundcheck.cli import inspect
 from soundcheck.data.load import load
 from soundcheck.data.settings import DataSettings
-from soundcheck.errors import UserError
+from soundcheck.system.errors import UserError
 
 CORE = {"min_users_per_item": 2, "min_items_per_user": 2}
 

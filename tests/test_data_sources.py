@@ -13,7 +13,7 @@ import pytest
 from soundcheck.data import sources
 from soundcheck.data.settings import DataSettings
 from soundcheck.data.sources import locate
-from soundcheck.errors import DataMissing, UserError
+from soundcheck.system.errors import DataMissing, UserError
 
 CONTENT = b"ann,Low\n"
 WRONG = "md5:" + "0" * 32

@@ -7,12 +7,15 @@ import shutil
 import signal
 import subprocess
 import time
+from unittest.mock import Mock
 
 import psutil
 import pytest
 from kit import QUICK, ROOT, cli, close, command, edit, make_study, plays, results
 
 from soundcheck import Study, UserError
+from soundcheck.study.runner import Runner
+from soundcheck.tables import provenance
 
 TROUBLE = """
 import os, pathlib, signal, time
@@ -73,7 +76,7 @@ def test_bad_trials_are_logged_as_failed_and_the_search_goes_on(tmp_path):
     path = troubled(tmp_path, ["raises", "nan", "wrong shape", "dies", "dies once", "crashes", "asks"])
     cli("run", path, "--no-site", timeout=90)
     history = Study(path).history
-    errors = {trial["settings"].get("kind"): history.failure(name) for name, trial in history.planned.items()}
+    errors = {trial.settings.get("kind"): history.failure(name) for name, trial in history.planned.items()}
     assert "no good" in errors["raises"] and "NaN" in errors["nan"] and "shape" in errors["wrong shape"]
     assert "worker died" in errors["dies"] and (tmp_path / "dies.txt").read_text() == "xx"
     assert "killed by SIGSEGV" in errors["crashes"] and "memory" not in errors["crashes"]
@@ -94,7 +97,7 @@ def test_a_retry_runs_what_failed_keeps_the_failure_and_cancels_a_promotion(tmp_
 
     cli("run", path, "--no-site", "--retry", env=installed)
     assert study.history.stage == "searched" and set(study.history.finalists) == {"trouble", "popularity"}
-    assert sum("error" in entry for entry in study.history.entries) == 2 and not study.history.failed_runs
+    assert len(provenance.failures(study.records)) == 1 and not study.history.failed_runs
     cli("audit", path)
 
 
@@ -142,8 +145,8 @@ def test_a_torn_last_line_is_recovered_and_noted(searched):
     log.write_bytes(log.read_bytes()[:-40])
     assert study.history.stage == "checking"
     study.run()
-    assert study.history.last("recovery")["dropped_bytes"] > 0
-    assert study.history.diagnosis["calibration"] == before.diagnosis["calibration"]
+    assert [entry.dropped_bytes > 0 for entry in study.history.entries if entry.event == "recovery"] == [True]
+    assert study.history.diagnosis.calibration == before.diagnosis.calibration
     cli("audit", searched)
 
 
@@ -162,13 +165,16 @@ def test_an_interrupted_unsealing_can_only_finish_the_same_one(searched, closed_
     study = Study(searched)
     study.promote(best=True, reason="They led.")
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Study, "holdout_data", lambda self: (_ for _ in ()).throw(KeyboardInterrupt()))
+        patch.setattr(Runner, "score_holdout", Mock(side_effect=KeyboardInterrupt))
         study.unseal()
     with pytest.raises(UserError, match="no promotion"):
         study.promote(best=True, reason="Second thoughts.")
     shutil.rmtree(searched.parents[1] / ".soundcheck")
     study.unseal()
-    assert results(study) == results(Study(closed_once)) and len(study.history.all("unseal")) == 1
+    assert (
+        results(study) == results(Study(closed_once))
+        and [entry.event for entry in study.history.entries].count("unseal") == 1
+    )
 
 
 def steps(root):

@@ -7,7 +7,7 @@ from kit import ROOT, random_matrix
 from scipy import sparse
 
 import eval_core
-from soundcheck import files
+from soundcheck.system import files
 
 
 def test_the_harness_is_frozen():

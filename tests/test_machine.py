@@ -4,8 +4,9 @@ import sys
 import pytest
 
 import soundcheck
-from soundcheck import cli, machine
-from soundcheck.report import quarto
+from soundcheck import cli
+from soundcheck.site import quarto
+from soundcheck.system import machine
 
 MIB = 2**20
 V2 = {

@@ -4,7 +4,11 @@ from kit import random_matrix
 from scipy import sparse
 
 import eval_core
-from soundcheck.models import ALS, BM25, EASE, MODELS, MultVAE
+from soundcheck.models import MODELS
+from soundcheck.models.als import ALS
+from soundcheck.models.bm25 import BM25
+from soundcheck.models.ease import EASE
+from soundcheck.models.multvae import MultVAE
 from soundcheck.search.trial import Fit
 
 SMALL = {

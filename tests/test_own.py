@@ -12,7 +12,9 @@ import pytest
 from kit import QUICK, ROOT, cli, edit, make_study, plays, random_matrix, write_rows
 
 import soundcheck
-from soundcheck import Study, params, plan, tables
+from soundcheck import Study, tables
+from soundcheck.config import params
+from soundcheck.search import plan
 
 SVD = {"class": "pure_svd.PureSVD", "factors": {"low": 2, "high": 20}}
 
@@ -25,7 +27,7 @@ def test_an_own_model_gets_the_same_treatment_and_its_source_is_part_of_the_plan
     (tmp_path / "svd_part.py").write_text("A = 1\n")
     cli("run", path, "--no-site")
     study = Study(path)
-    first = {name for name, trial in study.history.planned.items() if trial["model"] == "svd"}
+    first = {name for name, trial in study.history.planned.items() if trial.model == "svd"}
     assert len(first) == 3 and len(study.records.runs("svd", "search_test")) == 5
     assert "svd" in list(tables.standing(study.records, "search_test", 10).model)
 
@@ -72,7 +74,7 @@ def test_init_suits_the_file(tmp_path):
     study = params.load(tmp_path / "report" / "params" / "study.yml")
     assert (study.split.by, study.words.items, study.title) == ("time", "artists", "My log: 1")
     assert study.data.files == ("../my log: 1.csv",)
-    assert len(plan.draw_up(study)["models"]) == 6
+    assert len(plan.draw_up(study).models) == 6
     assert 'name = \\"study\\"' in (study.root / "chapters" / "01-findings.ipynb").read_text(encoding="utf-8")
 
 

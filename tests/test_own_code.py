@@ -65,7 +65,7 @@ def with_models(root, **classes):
 
 
 def holdout(path, model):
-    return [run["sha256"] for run in Study(path).records.runs(model, "holdout")]
+    return [run.sha256 for run in Study(path).records.runs(model, "holdout")]
 
 
 @pytest.fixture(scope="module")
@@ -102,12 +102,12 @@ def test_after_closing_a_comment_passes_the_audit_and_a_change_does_not(twins, t
 def test_an_ablation_keeps_its_fixed_setting(tmp_path):
     models = {name: {"class": "pure_svd.PureSVD", "factors": n} for name, n in (("full", 4), ("ablated", 1))}
     path = make_study(tmp_path, models)
-    edit(path, "search.trials", 1)
     shutil.copy(ROOT / "examples" / "pure_svd.py", tmp_path)
     cli("run", path, "--no-site")
     history = Study(path).history
-    assert {(t["model"], t["settings"]["factors"]) for t in history.planned.values()} == {("full", 4), ("ablated", 1)}
+    assert {(t.model, t.settings["factors"]) for t in history.planned.values()} == {("full", 4), ("ablated", 1)}
     assert history.score(history.leaders["full"]) > 1.2 * history.score(history.leaders["ablated"])
+    cli("audit", path)
 
 
 def test_a_finalist_that_fails_after_the_seal_is_tried_again_and_logged_and_the_study_closes(tmp_path):
@@ -138,7 +138,7 @@ def test_an_edit_is_noticed_however_the_module_is_imported(tmp_path, statement, 
     (tmp_path / helper).parent.mkdir(parents=True, exist_ok=True)
     (tmp_path / helper).write_text("A = 1\n")
     cli("run", path, "--plan-only")
-    assert Study(path).history.models["twin"]["files"] == sorted(["keepers.py", helper])
+    assert Study(path).history.models["twin"].files == sorted(["keepers.py", helper])
     (tmp_path / helper).write_text("A = 2\n")
     assert "the source of twin" in cli("run", path, ok=False).stderr
 
@@ -177,4 +177,4 @@ def test_a_compiled_class_can_be_a_model(tmp_path):
     path = with_models(tmp_path, fast="fast.Fast")
     cli("run", path, "--no-site")
     history = Study(path).history
-    assert history.models["fast"]["files"] == ["fast.so"] and "fast" in history.finalists
+    assert history.models["fast"].files == ["fast.so"] and "fast" in history.finalists

@@ -33,7 +33,7 @@ def test_the_readme_gives_the_recorded_scores():
     recorded = {}
     for study in (Study(ROOT / "params" / f"{name}.yml") for name in NAMES[:2]):
         scores, models = study.records.primary_scores("holdout"), study.history.models
-        recorded[study.params.title] = {models[model]["label"]: f"{runs.mean():.4f}" for model, runs in scores.items()}
+        recorded[study.params.title] = {models[model].label: f"{runs.mean():.4f}" for model, runs in scores.items()}
     assert table == recorded
 
     gowalla = Study(ROOT / "params" / "gowalla.yml").records.finalist_scores("holdout", 20)

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from kit import QUICK, cli, close, edit, git, make_study, only_chapters, plays, write_rows
 
-from soundcheck import Study, overlap
+from soundcheck import Study
+from soundcheck.record import overlap
 
 
 def committed(root):

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import urllib.request
 
+import altair as alt
 import nbformat
 import numpy as np
 import pytest
@@ -14,10 +15,9 @@ import vl_convert
 from kit import QUICK, RARE, ROOT, cli, command, edit, make_study, papermill, plays, snapshot
 
 from soundcheck import Study, tables
-from soundcheck.figures import request as pictures
-from soundcheck.report import outputs, quarto
+from soundcheck.figures.request import as_category, item_rows, listed
+from soundcheck.site import outputs, quarto
 from soundcheck.tables import recipe, request
-from soundcheck.view import View
 
 
 def add_chapter(root, *cells):
@@ -38,7 +38,7 @@ def test_a_chapter_computes_what_is_missing_and_the_view_refits_nothing(tmp_path
     assert status == 0 and "highest NDCG&#64;10" in shown and Study(path).history.stage == "searched"
     before = snapshot(tmp_path / "records")
     status, shown = papermill("search", tmp_path, "-f", path, "-p", "k", "7", "-p", "metric", "recall")
-    best = max(Study(path).records.metrics(run, 7)["recall"].mean() for run in Study(path).history.all("refit"))
+    best = max(Study(path).records.metrics(run, 7)["recall"].mean() for run in Study(path).history.refits.values())
     assert f"highest Recall&#64;7 on search-test, {best:.4f}" in shown and '"value": 7' in shown
     assert snapshot(tmp_path / "records") == before
 
@@ -83,14 +83,12 @@ def test_text_stays_text_in_a_spreadsheet():
 
 
 def test_the_request_is_drawn_whatever_its_items_are_called(closed_once):
-    study = Study(closed_once)
-    system, view = study.recommender(), View("ndcg", 10, ("ndcg", 10), study.params.words)
-    names = ["constructor", "</script><b>x", "=1+1"]
+    system, names = Study(closed_once).recommender(), ["constructor", "</script><b>x", "=1+1"]
     picks = np.sort([system.item_names.index(name) for name in names]).astype(np.int32)
-    first, second = request.looked_up(system, picks), request.scored(system, picks)
-    for chart in pictures.look_up(first, view), pictures.score(second):
-        svg = vl_convert.vegalite_to_svg(chart.properties(width=500).to_dict())
-        assert all(f">{name}" in html.unescape(svg) for name in names)
+    parts = alt.Chart().mark_bar().encode(x="weight:Q", y=item_rows(), color="by:N")
+    chart = listed(request.scored(system, picks), parts).transform_calculate(by=as_category("pick"))
+    svg = html.unescape(vl_convert.vegalite_to_svg(chart.properties(width=500).to_dict()))
+    assert all(f">{name}" in svg and f". {name}<" in svg for name in names)
 
 
 def test_a_frame_that_an_author_changed_no_longer_claims_its_recipe(searched_once):
@@ -171,5 +169,5 @@ def test_the_demo_starts_afresh_when_its_parameters_change(published, tmp_path):
     assert (
         history.closed
         and len(history.results) == 4
-        and history.planned[history.finalists["ease"]]["settings"]["popularity"] == 0.2
+        and history.planned[history.finalists["ease"]].settings["popularity"] == 0.2
     )

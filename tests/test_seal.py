@@ -3,12 +3,14 @@ import shutil
 
 import numpy as np
 import pytest
-from kit import QUICK, cli, edit, make_study, papermill, plays, results, snapshot, write_rows
+from kit import QUICK, cli, edit, make_study, papermill, plays, results, snapshot, told, write_rows
 
 import eval_core
 import make_split
-from soundcheck import Study, UserError, files, parts, tables, text
+from soundcheck import Study, UserError, tables
+from soundcheck.record import parts
 from soundcheck.study import runner
+from soundcheck.system import files
 
 
 def refused(study, action, message):
@@ -34,15 +36,15 @@ def test_a_study_from_the_command_line(searched):
     assert "no second unsealing" in cli("unseal", searched, "--yes", ok=False).stderr
 
 
-@pytest.mark.parametrize("part", ["trial", "holdout"])
+@pytest.mark.parametrize("part", ["search_test", "holdout"])
 def test_every_logged_result_is_that_of_its_own_fresh_fit(closed_once, part):
     study = Study(closed_once)
-    history, data = study.history, study.search_data() if part == "trial" else study.holdout_data()
-    runs = [entry for entry in history.entries if part in (entry["event"], entry.get("part"))]
-    assert len(runs) == {"trial": 10, "holdout": 12}[part]
+    history, data = study.history, runner.data_for(study.params, study.history, part)
+    runs = [run for run in [*history.results.values(), *history.refits.values()] if run.part == part]
+    assert len(runs) == {"search_test": 22, "holdout": 12}[part]
     assert data.seen.multiply(data.held_out).nnz == 0 and data.held_out.nnz == study.records.held(part).sum()
     for run in runs:
-        model = runner.fit_of(history, run["trial"], run["seed"]).build()
+        model = runner.fit_of(history, run.trial, run.seed).build()
         model.fit(data.seen)
         ranks = eval_core.ascending(
             eval_core.rank(model.score, data.seen, data.held_out)[0], np.diff(data.held_out.indptr)
@@ -53,8 +55,8 @@ def test_every_logged_result_is_that_of_its_own_fresh_fit(closed_once, part):
 def test_the_seed_check_uses_five_fresh_seeds(searched_once):
     study = Study(searched_once)
     runs = study.records.runs("bpr", "search_test")
-    assert len({run["sha256"] for run in runs}) == 5
-    assert study.history.results[runs[0]["trial"]]["seed"] not in [run["seed"] for run in runs]
+    assert len({run.sha256 for run in runs}) == 5
+    assert study.history.results[runs[0].trial].seed not in [run.seed for run in runs]
 
 
 def test_a_closed_study_allows_nothing_more_even_without_its_caches(closed):
@@ -74,11 +76,11 @@ def test_a_closed_study_allows_nothing_more_even_without_its_caches(closed):
 @pytest.mark.parametrize("loss", ["end of the log", "end of the log and its head", "log and its head"])
 def test_losing_lines_of_the_log_does_not_reopen_the_seal(closed, loss):
     study = Study(closed)
-    log, line = study.params.records / "log.jsonl", study.history.last("unseal")["line"]
+    log, line = study.params.records / "log.jsonl", study.history.unsealing.line
     last = study.history.entries[line - 2]
     log.write_bytes(b"".join(log.read_bytes().splitlines(keepends=True)[: line - 1]))
     if loss == "end of the log and its head":
-        (log.parent / "head.json").write_text(json.dumps(last))
+        (log.parent / "head.json").write_text(last.model_dump_json())
     if loss == "log and its head":
         log.unlink(), (log.parent / "head.json").unlink()
     refused(study, study.unseal, "cut short")
@@ -94,8 +96,8 @@ def test_a_changed_plan_needs_an_amendment_which_cancels_a_promotion(searched):
     refused(study, Study(searched).unseal, "plan has changed")
     assert "The plan has changed" in cli("status", searched).stdout
     Study(searched).run(amend="A wider range.")
-    assert "they had from 2 to 3 trials" in text.budget(study.records)
-    assert study.history.plan["reason"] == "A wider range." and study.history.stage == "searched"
+    assert "they had from 2 to 3 trials" in told("findings", searched)
+    assert study.history.plan.reason == "A wider range." and study.history.stage == "searched"
     assert before.items() < results(study).items() and len(study.history.results) == 11
     assert list(tables.leaderboard(study.records, 10).role).count("dropped") == 1
     cli("audit", searched)
@@ -127,7 +129,7 @@ def test_only_a_competing_trial_of_every_model_can_be_promoted(searched):
     study = Study(searched)
     history = study.history
     by_role = {
-        (trial["model"], trial["role"]): name
+        (trial.model, trial.role): name
         for name, trial in history.planned.items()
         if name not in history.leaders.values()
     }
@@ -148,8 +150,8 @@ def test_a_poor_search_falls_back_to_the_defaults_and_a_sweep_only_warns(tmp_pat
     said = cli("run", path, "--no-site").stdout
     study = Study(path)
     history = study.history
-    assert history.planned[history.leaders["ease"]]["role"] == "untuned"
-    assert "above its finalist" in said and "above its finalist" in text.edges(study.records)
+    assert history.planned[history.leaders["ease"]].role == "untuned"
+    assert "above its finalist" in said and "above its finalist" in told("search", path)
     refused(study, lambda: study.promote(history.outdone.values(), reason="x"), "outside the equal budget")
     assert (tmp_path / ".soundcheck" / ".gitignore").read_text() == "*\n"
 
@@ -184,4 +186,4 @@ def test_a_new_study_beside_a_closed_one_says_so(closed):
     second = make_study(closed.parents[1], QUICK, name="second", split={"seed": 9})
     status, shown = papermill("findings", closed.parents[1], "-f", second)
     assert status == 0 and "This is a replication" in shown
-    assert text.replication(Study(closed).records) == ""
+    assert "replication" not in told("findings", closed)

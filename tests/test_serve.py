@@ -9,7 +9,7 @@ from kit import RARE, cli, plays, random_matrix
 
 import eval_core
 from soundcheck import Recommender, Study, UserError
-from soundcheck.models import EASE
+from soundcheck.models.ease import EASE
 from soundcheck.serve import browser, rerank
 
 
@@ -122,7 +122,7 @@ def test_the_command(closed, searched_once, system):
 
 def test_the_system_as_served_scores_what_the_harness_did(searched_once):
     history = Study(searched_once).history
-    served = history.diagnosis["serving"]
+    served = history.diagnosis.serving
     assert (
         served["diversity"][0]["score"]
         == served["history"][-1]["score"]

@@ -9,7 +9,9 @@ from kit import ROOT, edit, make_study, plays, write_rows
 
 import eval_core
 import make_split
-from soundcheck import UserError, params, parts
+from soundcheck import UserError
+from soundcheck.config import params
+from soundcheck.record import parts
 
 
 def made(path):

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats as reference
 
-from soundcheck import calibration, stats
+from soundcheck import stats
+from soundcheck.stats import calibration
 from soundcheck.tables.sampling import expected
 
 

@@ -3,15 +3,15 @@
 import importlib
 from typing import Any
 
-from soundcheck.errors import refuse_windows
+from soundcheck.system.errors import refuse_windows
 
 _HOMES = {
     "Recommender": "soundcheck.serve.recommender",
     "Study": "soundcheck.study.lifecycle",
-    "UserError": "soundcheck.errors",
+    "UserError": "soundcheck.system.errors",
     "compare": "soundcheck.comparison",
-    "init": "soundcheck.starter_kit",
-    "render": "soundcheck.report.site",
+    "init": "soundcheck.site.starter",
+    "render": "soundcheck.site.site",
 }
 __all__ = list(_HOMES)
 

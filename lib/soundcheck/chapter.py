@@ -10,21 +10,27 @@ import altair as alt
 import pandas as pd
 from IPython.display import display
 
-from soundcheck import params, siblings, text
-from soundcheck.errors import UserError
-from soundcheck.history import HOLDOUT, SEARCH_TEST, History
-from soundcheck.log import Log
-from soundcheck.records import Records
-from soundcheck.report import contents
-from soundcheck.report.outputs import DATASET, KEY, RECOMMENDER, VEGA_LITE
-from soundcheck.tables import provenance, recipe
-from soundcheck.view import View
+from soundcheck import text
+from soundcheck.config import params
+from soundcheck.config.view import View
+from soundcheck.figures import style
+from soundcheck.models import FLOOR, MODELS
+from soundcheck.record import siblings
+from soundcheck.record.events import HOLDOUT, SEARCH_TEST
+from soundcheck.record.log import Log
+from soundcheck.record.ranks import Records
+from soundcheck.site import contents, kernel, privacy
+from soundcheck.site.outputs import DATASET, KEY, RECOMMENDER
+from soundcheck.system.errors import UserError
+from soundcheck.system.settings import read_yaml
+from soundcheck.tables import provenance, recipe, users
 
 if TYPE_CHECKING:
     from soundcheck.serve.browser import Export
     from soundcheck.serve.recommender import Recommender
 
 SETTINGS = [name for name in params.Params.model_fields if name != "root"]
+LONG_CELL = 24  # characters, above which a table's cell may wrap
 
 
 class Chapter:
@@ -33,50 +39,77 @@ class Chapter:
     def __init__(self, study: params.Params) -> None:
         self.params, self.records = study, Records(study.records)
         self.history, self.title = self.records.history, contents.title(study)
-        metric, k = self.history.primary
-        self.view = View(study.metric or metric, study.k or k, (metric, k), study.words)
+        metric, k = primary = self.history.primary
+        colours, floor = style.colours(self.history), MODELS[FLOOR].label
+        self.view = View(study.metric or metric, study.k or k, primary, study.words, colours, floor)
         self.part = self.history.reported_part
 
-    def fill(self, template: str, **values: Any) -> text.Markup:
+    def fill(self, template: str, /, *values: Any, **named: Any) -> text.Markup:
         """A template may also use {user}, {users}, {item}, {items}, {metric}, {k}, {primary} and {title}."""
+        if isinstance(template, text.Markup):
+            return template
         known = {"metric": self.view.name, "k": self.view.k, "primary": self.view.primary_name, "title": self.title}
-        return text.fill(template, **(self.params.words.model_dump() | known | values))
+        return text.fill(template, *values, **(self.params.words.model_dump() | known | named))
 
-    def say(self, template: str, **values: Any) -> None:
-        say(template if isinstance(template, text.Markup) else self.fill(template, **values))
+    def say(self, template: str | list[str], /, *values: Any, **named: Any) -> None:
+        """A paragraph of Markdown, from a template or from a list of them."""
+        templates = template if isinstance(template, list) else [template]
+        say(text.joined(*(self.fill(one, *values, **named) for one in templates)))
 
     def show(
-        self, chart: Any, caption: str, alt_text: str, *, part: str | None, number: int | None = None, **values: Any
+        self,
+        chart: Any,
+        caption: str,
+        alt_text: str,
+        *,
+        part: str | None,
+        number: int | None = None,
+        label: str | None = None,
+        sample: bool = False,
+        **values: Any,
     ) -> None:
-        """A figure. Its caption ends by naming the data set and, unless `part` is None, the part and its users."""
-        where = ""
+        """A figure. Its caption ends by naming the data set and, unless `part` is None, the part and its users.
+
+        With `sample`, their number is the frame's `users`. A `label` such as "fig-ages" lets the text cite @fig-ages.
+        """
+        caption = self.fill(caption, **values)
         if part:
-            users = chart.data["users"].iloc[0] if values.pop("sample", False) else self.records.scored_users(part)
-            name = "holdout" if part == HOLDOUT else "search-test"
-            where = self.fill(" {title}, {name}, {whom}.", name=name, whom=self.whom(users, part))
-        origin = recipe.origin(chart.data)
-        notes = {
+            whom = self.whom(chart.data["users"].iloc[0] if sample else self.records.scored_users(part), part)
+            caption += self.fill(" {title}, {}, {}.", "holdout" if part == HOLDOUT else "search-test", whom)
+        notes: dict[str, Any] = {
             "number": number,
-            "caption": self.fill(caption, **values) + where,
-            "alt": text.escape(html.unescape(self.fill(alt_text, **values))),
+            "label": label,
+            "caption": caption,
+            "alt": html.unescape(self.fill(alt_text, **values)),
             "study": self.params.name,
-            "recipe": origin.get("recipe"),
-            "trials": provenance.runs(self.records, origin.get("lines", [])),
         }
-        bare = chart.copy(deep=False)
-        bare.data = alt.NamedData(DATASET)
-        table = recipe.plain(chart.data)
-        rows = [dict(zip(table["columns"], row, strict=True)) for row in table["data"]]
-        spec = bare.to_dict(validate=False) | {"datasets": {DATASET: rows}}
-        display({VEGA_LITE: spec, "text/plain": notes["alt"]}, metadata={KEY: notes}, raw=True)
+        if isinstance(chart.data, pd.DataFrame):
+            origin, table = recipe.origin(chart.data), recipe.plain(chart.data)
+            notes |= {"recipe": origin.get("recipe"), "trials": provenance.runs(self.records, origin.get("lines", []))}
+            chart = chart.copy(deep=False)
+            chart.data = alt.NamedData(DATASET)
+            spec = chart.to_dict(validate=False)
+            rows = [dict(zip(table["columns"], row, strict=True)) for row in table["data"]]
+            spec["datasets"] = {**spec.get("datasets", {}), DATASET: rows}
+        else:
+            spec = chart.to_dict()
+        display(kernel.bundle(spec) | {"text/plain": notes["alt"]}, metadata={KEY: notes}, raw=True)
         # The page puts the caption under the figure itself; this one is for JupyterLab.
-        display({"text/markdown": notes["caption"]}, metadata={KEY: {"skip": True}}, raw=True)
+        display({"text/markdown": caption}, metadata={KEY: {"skip": True}}, raw=True)
 
     def whom(self, users: int, part: str = SEARCH_TEST) -> text.Markup:
         """How many users a figure is of, and whether they are only a sample."""
         scored = self.records.scored_users(part)
         template = "{n:,} {users}" if users == scored else "a random {n:,} of the {scored:,} {users}"
         return self.fill(template, n=users, scored=scored)
+
+    def per_user(self, part: str | None = None, k: int | None = None) -> pd.DataFrame:
+        """Each finalist's scores per user. On the site, a running number stands in for each id."""
+        from soundcheck.study.lifecycle import Study
+
+        frame = Study(self.params).per_user(part, k or self.view.k)
+        privacy.handed_out.update(frame.get(users.ID, ()))
+        return frame
 
     def recommender(self) -> "Recommender | None":
         """The closed study's recommender, if its source data is at hand."""
@@ -95,43 +128,41 @@ def say(markdown: str) -> None:
         display({"text/markdown": str(markdown)}, raw=True)
 
 
-def table(columns: pd.DataFrame | dict[str, Any]) -> None:
-    frame = pd.DataFrame(columns)
-    grid = frame.to_html(index=False, border=0, justify="left")
-    grid = re.sub("<td>([^<]*)", lambda cell: f'<td class="{"long" if len(cell[1]) > 24 else "short"}">{cell[1]}', grid)
+def banner(markdown: str) -> None:
+    """The line above a page's heading."""
+    display({"text/markdown": str(markdown)}, metadata={KEY: {"banner": True}}, raw=True)
+
+
+def table(columns: pd.DataFrame | dict[str, Any] | list[dict[str, Any]]) -> None:
+    def classed(cell: re.Match[str]) -> str:
+        return f'<td class="{"long" if len(cell[1]) > LONG_CELL else "short"}">{cell[1]}'
+
+    frame = privacy.anonymous(pd.DataFrame(columns))
+    grid = re.sub("<td>([^<]*)", classed, frame.to_html(index=False, border=0, justify="left"))
     display({"text/html": grid, "text/plain": frame.to_string()}, raw=True)
 
 
 def open_study(namespace: dict[str, Any]) -> Chapter:
     """The study that a chapter's parameters describe, with any missing steps up to the seal computed first."""
+    kernel.draw_offline()
     given = _given(namespace)
     study = _resolved(given)
-    history = History(Log(study.records).entries)
-    if reason := siblings.resealed(history, study):
-        raise UserError(reason)
-    if not history.reportable or given.keys() & {"data", "split", "primary", "search"}:
-        _bring_up_to_date(study, history)
+    _bring_up_to_date(study, overridden=bool(given.keys() & {"data", "split", "primary", "search"}))
     chapter = Chapter(study)
-    generated = ["**generated data**"] * chapter.history.split["generated"]
-    state = "holdout read once" if chapter.history.closed else "holdout sealed"
-    state = "unsealing unfinished" if chapter.history.stage == "unsealing" else state
-    display(
-        {"text/markdown": " · ".join([chapter.fill("{title}"), *generated, state])},
-        metadata={KEY: {"banner": True}},
-        raw=True,
-    )
+    states = {"closed": "holdout read once", "unsealing": "unsealing unfinished"}
+    generated = " · **generated data**" if chapter.history.split.generated else ""
+    banner(f"{chapter.fill('{title}')}{generated} · {states.get(chapter.history.stage, 'holdout sealed')}")
     return chapter
 
 
 def all_studies(namespace: dict[str, Any]) -> list[Chapter]:
     """The report's finished studies of real data, for a page that sets them side by side."""
-    given, real = (
-        _given(namespace),
-        [study for study in contents.studies(_root()) if not study.history.split["generated"]],
-    )
+    kernel.draw_offline()
+    given = _given(namespace)
     if "data" in given:  # a whole parameter file: it is checked, and only its view matters here
         _resolved(given)
         given = {key: given[key] for key in given.keys() & {"k", "metric"}}
+    real = [study for study in contents.studies(_root()) if not study.history.split.generated]
     return [Chapter(_resolved(given | {"name": study.params.name})) for study in real]
 
 
@@ -146,24 +177,24 @@ def _resolved(given: dict[str, Any]) -> params.Params:
         path = params.find(root, str(given.get("name")))
         if not path:
             raise UserError(f"`name` is {given.get('name')!r}, but {root / 'params'} has no file of that name.")
-        stored = params.read_yaml(path)
-    return params.check(params.Params, stored | given | {"root": root}, "The chapter's parameters")
+        stored = read_yaml(path)
+    return params.Params.checked(stored | given | {"root": root}, "The chapter's parameters")
 
 
-def _bring_up_to_date(study: params.Params, history: History) -> None:
-    from soundcheck.study import guards
+def _bring_up_to_date(study: params.Params, overridden: bool) -> None:
+    history = Log(study.records).history
+    if reason := siblings.resealed(history, study):
+        raise UserError(reason)
+    if not history.reportable:
+        from soundcheck.study.lifecycle import Study
 
-    if history.reportable:
-        guards.same_plan(history, study)
-        if guards.same_split_settings(history, study):
-            return
-    from soundcheck.study import splitter
-    from soundcheck.study.lifecycle import Study
-
-    if history.reportable:
-        splitter.split(study)  # it refuses settings that give another split
-    else:
         Study(study).run()
+    elif overridden:
+        from soundcheck.study import guards, splitter
+
+        guards.same_plan(history, study)
+        if history.split.settings != study.split_hash:
+            splitter.split(study)  # it refuses settings that give another split
 
 
 def _injected(namespace: dict[str, Any]) -> list[str]:

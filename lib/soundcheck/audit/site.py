@@ -6,12 +6,12 @@ import re
 from pathlib import Path
 from typing import Any
 
-from soundcheck import files
 from soundcheck.audit.problems import Problems, Skipped
-from soundcheck.history import History
-from soundcheck.params import Params
-from soundcheck.records import Records
-from soundcheck.report.outputs import MANIFEST, as_csv
+from soundcheck.config.params import Params
+from soundcheck.record.history import History
+from soundcheck.record.ranks import Records
+from soundcheck.site.outputs import MANIFEST, as_csv
+from soundcheck.system import files
 
 
 def figures(params: Params, found: Records, problems: Problems) -> str:
@@ -25,7 +25,7 @@ def figures(params: Params, found: Records, problems: Problems) -> str:
     if params.name not in manifest["studies"]:
         raise Skipped("the site does not include this study; `soundcheck render` adds it")
     lines, last = manifest["studies"][params.name]
-    if len(entries) < lines or entries[lines - 1]["hash"] != last:
+    if len(entries) < lines or entries[lines - 1].hash != last:
         problems.append(f"the site was built from a line {lines} that this log does not have")
         return ""
 
@@ -42,11 +42,10 @@ def figures(params: Params, found: Records, problems: Problems) -> str:
         if not files.intact(site / name, sha)
     ]
     recomputed = sum(bool(figure["recipe"]) for _, figure in drawn)
+    behind = "" if then is found else f"; the site shows only the first {lines} lines, so render it again"
     return (
         f"{recomputed} figures match data recomputed from the records, {len(drawn) - recomputed} that do not come from "
-        f"them match their CSV, and {len(manifest['files'])} files are as built"
-        + f"; the site shows only the first {lines} lines, so render it again"
-        * (then is not found)
+        f"them match their CSV, and {len(manifest['files'])} files are as built{behind}"
     )
 
 

@@ -14,8 +14,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from soundcheck import params
     from soundcheck.audit.checks import audit
+    from soundcheck.config import params
 
     failed = 0
     for finding in audit(params.load(args.params), replay=args.replay):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from soundcheck.cli import render, status, terminal
 
 if TYPE_CHECKING:
-    from soundcheck.params import Params
+    from soundcheck.config.params import Params
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -16,18 +16,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from soundcheck import files, starter_kit
-    from soundcheck.errors import UserError
+    from soundcheck.site import starter
     from soundcheck.study.lifecycle import Study
+    from soundcheck.system import files
+    from soundcheck.system.errors import UserError
 
     root = Path.cwd()
-    study = Study(starter_kit.copy_missing(root, "params/demo.yml"))
+    study = Study(starter.copy_missing(root, "params/demo.yml"))
     if not study.params.data.generated:  # this command discards records and unseals without asking
         raise UserError("params/demo.yml names real data. Give that study another name, and use `soundcheck run`.")
-    decision = starter_kit.copy_missing(root, "params/decisions/demo.yml")
+    decision = starter.copy_missing(root, "params/decisions/demo.yml")
     if not any(root.glob("chapters/*.ipynb")):  # an author may have removed some on purpose
-        starter_kit.add_chapters(root, "demo")
-    starter_kit.furnish(root)
+        starter.add_chapters(root, "demo")
+    starter.furnish(root)
     with files.locked(study.params.work.with_name("demo-command.lock")):
         if _outdated(study.params):
             print("The demo's parameters, its records or the harness have changed, so it starts afresh.")
@@ -48,18 +49,18 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _outdated(params: "Params") -> bool:
-    from soundcheck import files, plan, siblings
-    from soundcheck.history import History
-    from soundcheck.log import Log
-    from soundcheck.study import guards
+    from soundcheck.record import siblings
+    from soundcheck.record.log import Log
+    from soundcheck.search import plan
+    from soundcheck.system import files
 
-    history = History(Log(params.records).entries)
-    if not history.plan:
+    history = Log(params.records).history
+    if not history.plans:
         return (params.work / siblings.RELEASED).exists()
-    if not history.split["generated"]:
+    if not history.split.generated:
         return False
     return bool(
-        history.plan["harness"] != files.harness()
+        history.plan.harness != files.harness()
         or plan.changes(history, params)
-        or not guards.same_split_settings(history, params)
+        or history.split.settings != params.split_hash
     )

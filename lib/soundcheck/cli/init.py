@@ -13,7 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from soundcheck import starter_kit
+    from soundcheck.site import starter
 
-    path, settings, report = starter_kit.start(args.folder, inspect.settings_from(args, args.data))
+    path, settings, report = starter.start(args.folder, inspect.settings_from(args, args.data))
     print(f"{inspect.summary(settings, report)}\n\nWrote {path}\n{terminal.next_step('new', path)}")

@@ -50,7 +50,7 @@ def settings_from(args: argparse.Namespace, file: Path | str) -> "DataSettings":
     if args.names:
         given["names"] = Path(args.names).as_posix()
     columns = {role: _column(role, getattr(args, role)) for role in _ROLES if getattr(args, role)}
-    return DataSettings.checked(files=file, columns=columns, **given)
+    return DataSettings.checked({"files": file, "columns": columns, **given})
 
 
 def _column(role: str, typed: str) -> str | int | bool:

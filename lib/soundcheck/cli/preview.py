@@ -5,7 +5,7 @@ import functools
 from contextlib import suppress
 
 from soundcheck.cli import render
-from soundcheck.errors import UserError
+from soundcheck.system.errors import UserError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

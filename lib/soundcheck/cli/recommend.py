@@ -1,4 +1,4 @@
-"""Recommend from a closed study's EASE model."""
+"""Recommend from a closed study's served model."""
 
 import argparse
 import dataclasses
@@ -6,7 +6,8 @@ import json
 import sys
 
 from soundcheck.cli import terminal
-from soundcheck.wording import text_table
+from soundcheck.models import FLOOR
+from soundcheck.system import grids
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from soundcheck import params
+    from soundcheck.config import params
     from soundcheck.study import served
 
     system = served.recommender(params.load(args.params))
@@ -33,7 +34,7 @@ def run(args: argparse.Namespace) -> None:
         notes.append(f"Nothing is called {name!r}." + (f" Near matches: {', '.join(map(repr, near))}." if near else ""))
     for name, fits in answer.matched.items():
         notes += [f"{name!r} fits {', '.join(map(repr, fits))}; all are used."] if len(fits) > 1 else []
-    if answer.source == "popularity":
+    if answer.source == FLOOR:
         notes.append("With no usable history, this is the popularity list.")
     for note in notes:
         print(note, file=sys.stderr if args.json else sys.stdout)
@@ -43,4 +44,4 @@ def run(args: argparse.Namespace) -> None:
     rows = [
         [str(at), item.name, f"{item.score:.4g}", ", ".join(item.because)] for at, item in enumerate(answer.items, 1)
     ]
-    print(text_table([["", "name", "score", "because of" * (answer.source == "ease")], *rows]))
+    print(grids.plain([["", "name", "score", "" if answer.source == FLOOR else "because of"], *rows]))

@@ -3,11 +3,11 @@
 import argparse
 from pathlib import Path
 
+from soundcheck.cli import terminal
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "folder", type=Path, nargs="?", default=Path(), metavar="DIR", help="the report (default: here)"
-    )
+    terminal.add_folder(parser)
     parser.add_argument("--again", action="store_true", help="execute every chapter, even those that have not changed")
 
 
@@ -16,7 +16,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def build(root: Path, again: bool = False) -> Path:
-    from soundcheck.report.site import render
+    from soundcheck.site.site import render
 
     site = render(root, again)
     print(f"Open {site / 'index.html'}")

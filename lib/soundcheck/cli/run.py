@@ -3,7 +3,7 @@
 import argparse
 
 from soundcheck.cli import render, status, terminal
-from soundcheck.errors import UserError
+from soundcheck.system.errors import UserError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -5,11 +5,12 @@ import json
 from typing import TYPE_CHECKING
 
 from soundcheck.cli import terminal
-from soundcheck.wording import metric_name, settings_text, text_table
+from soundcheck.config.view import metric_name
+from soundcheck.system import grids
 
 if TYPE_CHECKING:
-    from soundcheck.history import History
-    from soundcheck.params import Params
+    from soundcheck.config.params import Params
+    from soundcheck.record.history import History
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,17 +20,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from soundcheck import params, plan
-    from soundcheck.history import History
-    from soundcheck.log import Log
+    from soundcheck.config import params
+    from soundcheck.record.log import Log
+    from soundcheck.search import plan
     from soundcheck.study import guards
 
     study = params.load(args.params)
-    history = History(Log(study.records).entries)
+    history = Log(study.records).history
     guards.never_resealed(history, study)
     if args.json:
         print(json.dumps(_facts(history), indent=2))
-    elif args.trials and history.plan:
+    elif args.trials and history.plans:
         print(_trials(history, list(history.planned)))
     else:
         print(describe(study, history))
@@ -41,10 +42,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def describe(study: "Params", history: "History") -> str:
-    from soundcheck.plan import edges
-
     facts = _facts(history)
-    if not history.plan:
+    if not history.plans:
         return f"{study.name}: new; no plan is registered."
     failed = f", {facts['failed']} failed" if facts["failed"] else ""
     seal = "unsealed" if history.unsealed else "sealed"
@@ -59,10 +58,10 @@ def describe(study: "Params", history: "History") -> str:
         lines += ["If the cause of a failure has passed, `soundcheck run` with --retry runs it again."]
     if history.reportable and not history.unsealed:
         lines += [
-            f"{model} is on the edge of its search in {', '.join(found)}." for model, found in edges(history).items()
+            f"{model} is on the edge of its search in {', '.join(found)}." for model, found in history.edges.items()
         ]
         lines += [
-            f"{model}'s sweep reached {history.score(name):.4f} ({settings_text(history, name)}), above its finalist."
+            f"{model}'s sweep reached {history.score(name):.4f} ({history.settings_text(name)}), above its finalist."
             for model, name in history.outdone.items()
         ]
     if facts["detectable"] and not history.unsealed:
@@ -77,10 +76,10 @@ def _facts(history: "History") -> dict:
         "stage": history.stage,
         "trials": len(done),
         "planned": len(history.planned),
-        "failed": sum("error" in history.results[name] for name in done),
+        "failed": sum(bool(history.results[name].error) for name in done),
         "best": {model: history.score(name) for model, name in history.leaders.items()},
-        "finalists": history.promotion.get("finalists"),
-        "detectable": history.diagnosis.get("detectable"),
+        "finalists": history.promotion and history.promotion.finalists,
+        "detectable": history.diagnosis and history.diagnosis.detectable,
         "holdout": {model: _holdout(history, model) for model in history.finalists} if history.closed else None,
     }
 
@@ -88,17 +87,25 @@ def _facts(history: "History") -> dict:
 def _holdout(history: "History", model: str) -> float | None:
     if model in history.lost:
         return None
-    scores = [run["scores"][history.primary[0]] for run in history.runs(model, "holdout")]
+    scores = [run.scores[history.primary[0]] for run in history.runs(model, "holdout")]
     return sum(scores) / len(scores)
 
 
 def _trials(history: "History", names: list[str]) -> str:
-    rows = [["trial", "role", f"search-test {metric_name(*history.primary)}", "holdout" * history.closed, "settings"]]
+    rows = [
+        [
+            "trial",
+            "role",
+            f"search-test {metric_name(*history.primary)}",
+            "holdout" if history.closed else "",
+            "settings",
+        ]
+    ]
     for name in names:
         trial, failure = history.planned[name], history.failure(name)
         score = "failed" if failure else f"{history.score(name):.4f}" if name in history.results else "waiting"
         holdout = ""
         if history.closed and name in history.finalists.values():
-            holdout = "failed" if trial["model"] in history.lost else f"{_holdout(history, trial['model']):.4f}"
-        rows.append([name, trial["role"], score, holdout, failure or settings_text(history, name)])
-    return text_table(rows)
+            holdout = "failed" if trial.model in history.lost else f"{_holdout(history, trial.model):.4f}"
+        rows.append([name, trial.role, score, holdout, failure or history.settings_text(name)])
+    return grids.plain(rows)

@@ -16,6 +16,12 @@ def add_params(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("params", type=Path, metavar="PARAMS", help="the study's parameter file")
 
 
+def add_folder(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "folder", type=Path, nargs="?", default=Path(), metavar="DIR", help="the report (default: here)"
+    )
+
+
 def add_no_site(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-site", action="store_true", help="do not build the site")
 

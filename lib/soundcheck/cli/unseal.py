@@ -4,7 +4,8 @@ import argparse
 import sys
 
 from soundcheck.cli import render, status, terminal
-from soundcheck.errors import UserError
+from soundcheck.models import SERVED
+from soundcheck.system.errors import UserError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +26,7 @@ def run(args: argparse.Namespace) -> None:
             raise UserError("Not confirmed, so the holdout stays sealed. In a script, add --yes.")
     study.unseal()
     print(status.describe(study.params, study.history))
-    if "ease" in study.history.finalists and not study.params.reproduces:
+    if SERVED in study.history.finalists and not study.params.reproduces:
         study.recommender()  # fitted now, so that the first request is quick
     if not args.no_site and (study.params.root / "_site").exists():  # or it would go on saying "sealed"
         render.build(study.params.root)

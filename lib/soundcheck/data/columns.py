@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from soundcheck.errors import UserError
+from soundcheck.system.errors import UserError
 
 _USERS = "user listener customer member reviewer visitor account viewer reader player client person profile subscriber"
 _ITEMS = "item artist band movie product book anime game business video film article song track recording album"

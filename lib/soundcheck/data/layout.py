@@ -1,18 +1,15 @@
 """Works out from a file's first lines how it is laid out: separator, quoting, header and where the rows start."""
 
 import re
-import tempfile
 from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import duckdb
-
 from soundcheck.data import text
 from soundcheck.data.columns import HEADINGS, is_heading, kind_of, plain
 from soundcheck.data.settings import Dialect, Format
-from soundcheck.errors import UserError
+from soundcheck.system.errors import UserError
 
 SAMPLE = 1000  # lines
 PREAMBLE = 20  # rows in which a header is looked for
@@ -72,7 +69,7 @@ def _separator(lines: list[str]) -> str:
     for mark in "\t,;|":
         if any(_names_columns(line.split(mark)) for line in body[:PREAMBLE]):
             return mark
-    body = body[min(len(body) // 2, PREAMBLE) :][:100]  # a title would mislead the sniffer
+    body = body[min(len(body) // 2, PREAMBLE) :][:100]  # a title would mislead
     for sure in ("\t", "::"):  # names are full of commas, and almost never hold these
         if 2 * sum(sure in line.strip(" ") for line in body) > len(body):
             return sure
@@ -80,19 +77,14 @@ def _separator(lines: list[str]) -> str:
         return " "
     if len(everywhere := [mark for mark in ",;|" if all(mark in line for line in body)]) == 1:
         return everywhere[0]
-    return _sniff(body)
+    # A decimal comma or a name can put a comma on every line, so among equals the other marks are likelier.
+    best = max(";|,", key=lambda mark: _even_rows(body, mark))
+    return best if 2 * sum(best in line for line in body) >= len(body) else " "
 
 
-def _sniff(body: list[str]) -> str:
-    with tempfile.TemporaryDirectory() as folder, duckdb.connect() as database:
-        sample = Path(folder, "sample.csv")
-        sample.write_text("\n".join(body) + "\n", encoding="utf-8")
-        query = "select Delimiter from sniff_csv(?, all_varchar = true, ignore_errors = true, header = false)"
-        try:
-            found: str = database.execute(query, [str(sample)]).fetchall()[0][0]
-        except duckdb.Error:
-            found = ","
-    return found if 2 * sum(found in line for line in body) >= len(body) else " "
+def _even_rows(body: list[str], mark: str) -> int:
+    """How many lines the mark cuts into the same number of cells."""
+    return max(Counter(len(cells) for _, cells in text.split(body, mark, True) if len(cells) > 1).values(), default=0)
 
 
 def _quoted(lines: list[str], separator: str) -> bool:

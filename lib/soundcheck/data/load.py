@@ -10,13 +10,10 @@ import pyarrow as pa
 
 from soundcheck.data import filters, merge
 from soundcheck.data.events import Events
-from soundcheck.data.parquet import write_table
 from soundcheck.data.rows import examine, read_names, read_rows
 from soundcheck.data.settings import Columns, DataSettings
 from soundcheck.data.sources import locate
-from soundcheck.errors import UserError
-
-__all__ = ["describe", "load", "write_table"]
+from soundcheck.system.errors import UserError
 
 
 def load(settings: DataSettings, root: Path, *, keep_time: bool) -> Events:

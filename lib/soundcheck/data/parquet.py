@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from soundcheck.errors import UserError
+from soundcheck.system.errors import UserError
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from soundcheck.data import columns, values
 from soundcheck.data.layout import Layout, detect
 from soundcheck.data.settings import DataSettings, Dialect
 from soundcheck.data.table import MISSHAPEN, InvalidRow, Table, is_blank, read
-from soundcheck.errors import UserError
+from soundcheck.system.errors import UserError
 
 
 @dataclass

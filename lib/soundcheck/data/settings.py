@@ -6,17 +6,14 @@ from typing import Annotated, Any, Literal, Self
 from urllib.parse import unquote, urlsplit
 
 from pydantic import (
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     PositiveInt,
-    ValidationError,
     field_validator,
     model_validator,
 )
 
-from soundcheck.errors import UserError
+from soundcheck.system.settings import Section
 
 
 def _as_paths(value: Any) -> Any:
@@ -28,10 +25,6 @@ Paths = Annotated[tuple[str, ...], BeforeValidator(_as_paths)]
 Checksum = Annotated[str, Field(pattern=r"^(sha256:[0-9a-fA-F]{64}|md5:[0-9a-fA-F]{32})$")]
 Column = Annotated[int, Field(strict=True, gt=0)] | str
 Format = Literal["delimited", "parquet", "lines"]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
 
 class Columns(Section):
@@ -89,15 +82,6 @@ class Dialect(Section):
     header: bool | None = None
     encoding: str = "utf-8"
     decimal: Literal[".", ","] | None = None
-
-    @classmethod
-    def checked(cls, **options: Any) -> Self:
-        """From a command's options, where a mistake deserves one line."""
-        try:
-            return cls(**options)
-        except ValidationError as error:
-            first = error.errors()[0]
-            raise UserError(f"{first['loc'][0]}: {first['msg'].removeprefix('Value error, ')}.") from None
 
     @field_validator("separator")
     @classmethod

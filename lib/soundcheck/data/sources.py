@@ -1,6 +1,5 @@
 """Finds a study's source files, and downloads the public ones against a pinned checksum."""
 
-import hashlib
 import os
 import shutil
 import sys
@@ -11,7 +10,8 @@ import zipfile
 from pathlib import Path
 
 from soundcheck.data.settings import DataSettings, Source
-from soundcheck.errors import DataMissing, UserError
+from soundcheck.system import files
+from soundcheck.system.errors import DataMissing, UserError
 
 ATTEMPTS = 3
 TIMEOUT = 30  # seconds of silence
@@ -69,8 +69,7 @@ def _verify(path: Path, checksum: str | None, label: str, fix: str) -> None:
     if checksum is None:
         return
     algorithm, expected = checksum.lower().split(":")
-    with path.open("rb") as file:
-        found = hashlib.file_digest(file, algorithm).hexdigest()
+    found = files.checksum(path, algorithm)
     if found != expected:
         raise UserError(f"{label} has the wrong checksum ({algorithm}:{found}, expected {expected}); {fix}.")
 

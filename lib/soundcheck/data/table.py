@@ -13,7 +13,7 @@ from pyarrow import csv
 
 from soundcheck.data import text
 from soundcheck.data.layout import Layout
-from soundcheck.errors import UserError
+from soundcheck.system.errors import UserError
 
 IDS = ("user", "item", "name")  # kept as dictionaries: 17 million rows of plain text would not fit
 MISSHAPEN = "rows with too few or too many columns"

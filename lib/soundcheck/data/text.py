@@ -14,7 +14,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from soundcheck.errors import UserError
+from soundcheck.system.errors import UserError
 
 BLOCK = 1 << 20  # characters; small, because one irregular line sends its whole block down the slow path
 

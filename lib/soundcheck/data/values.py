@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from soundcheck.data.table import Table
-from soundcheck.errors import UserError
+from soundcheck.system.errors import UserError
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -4,19 +4,24 @@ This package imports nothing else of Soundcheck, so a model cannot reach a test 
 numba, implicit and torch load only when a model is fitted.
 """
 
-from soundcheck.models.als import ALS
-from soundcheck.models.base import Model
-from soundcheck.models.bm25 import BM25
-from soundcheck.models.bpr import BPR
-from soundcheck.models.ease import EASE
-from soundcheck.models.multvae import MultVAE
-from soundcheck.models.popularity import Popularity
+import importlib
 
+from soundcheck.models.base import Model
+
+# A model's name is that of its module. This is also the order in which the report presents them.
+_CLASSES = [
+    "popularity.Popularity",
+    "als.ALS",
+    "bpr.BPR",
+    "bm25.BM25",
+    "multvae.MultVAE",
+    "ease.EASE",
+]
 MODELS: dict[str, type[Model]] = {
-    "popularity": Popularity,
-    "als": ALS,
-    "bpr": BPR,
-    "bm25": BM25,
-    "multvae": MultVAE,
-    "ease": EASE,
+    name: getattr(importlib.import_module(f"{__name__}.{name}"), kind)
+    for name, kind in (c.split(".") for c in _CLASSES)
 }
+# The parts that some of them play outside the comparison.
+FLOOR = "popularity"  # what a personal model has to beat, and the answer to a request with no history
+SERVED = "ease"  # its item × item weights are the recommender
+EMBEDDER = "als"  # its item vectors say how alike two items are, and its sweep shows what capacity does

@@ -32,6 +32,18 @@ class ALS(Factors):
     """Confidence in a pair is 1 + `confidence` · log(1 + plays). Factors and regularisation default as in implicit."""
 
     label = "ALS"
+    colour = "#2f86c9"
+    about = "gives each person and item a short vector of *factors*, fitted so that their products reproduce the data"
+    citation = """@inproceedings{hu2008,
+        author = {Hu, Yifan and Koren, Yehuda and Volinsky, Chris}, year = 2008,
+        title = {Collaborative Filtering for Implicit Feedback Datasets},
+        booktitle = {Proceedings of ICDM}, pages = {263--272}, doi = {10.1109/ICDM.2008.22}}"""
+    ranges = {
+        "factors": {"low": 16, "high": 256, "log": True},
+        "regularization": {"low": 1, "high": 200, "log": True},
+        "confidence": {"low": 0.5, "high": 30, "log": True},
+    }
+    sweep = {"factors": [8, 16, 32, 64, 128, 256], "regularization": [0.01, 30]}
     libraries = ("implicit",)
 
     factors: Count = 100

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, ClassVar
+from dataclasses import field
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from annotated_types import Ge, Gt, Lt
 
@@ -20,6 +21,11 @@ class Model:
     """A dataclass whose fields are its settings. Their defaults are the untuned baseline that the report shows."""
 
     label: ClassVar[str]
+    colour: ClassVar[str]  # on every page, light or dark; those of Okabe and Ito suit colour-blind readers
+    about: ClassVar[str]  # completes a sentence that begins with the label
+    citation: ClassVar[str] = ""  # a BibTeX entry
+    ranges: ClassVar[dict[str, Any]] = {}  # what `init` has the search try
+    sweep: ClassVar[dict[str, Any]] = {}
     random: ClassVar[bool] = False  # if so it has a `seed`, and its finalist is refitted under several
     all_cores: ClassVar[bool] = False  # otherwise a trial takes one thread, and trials run side by side
     libraries: ClassVar[tuple[str, ...]] = ()  # beside NumPy, SciPy and numba; the log records their versions
@@ -38,9 +44,18 @@ class Model:
         """Catch up with a change to the `adjustable` settings."""
         raise NotImplementedError
 
+    def resolved(self) -> dict[str, Any]:
+        """What the settings that depend on the machine come to on this one."""
+        return {}
+
     def memory(self, users: int, items: int) -> int:
         """Bytes that fitting needs beside the data."""
         return 0
+
+
+def added(default: Any) -> Any:
+    """A setting that record format 1 did not have. Its default must be how the model behaved without it."""
+    return field(default=default, metadata={"added": True})
 
 
 def reweighted(matrix: csr_matrix, values: np.ndarray | float = 1) -> csr_matrix:

@@ -20,6 +20,19 @@ class BM25(Model):
     """An item scores the sum of its similarities to the user's items. Defaults are implicit's."""
 
     label = "BM25"
+    colour = "#009e73"
+    about = "recommends the neighbours of a person's items, with weights borrowed from text search"
+    citation = """@article{robertson2009,
+        author = {Robertson, Stephen and Zaragoza, Hugo}, year = 2009,
+        title = {The Probabilistic Relevance Framework: {BM25} and Beyond},
+        journal = {Foundations and Trends in Information Retrieval}, volume = 3, number = 4, pages = {333--389},
+        doi = {10.1561/1500000019}}"""
+    ranges = {
+        "neighbours": {"low": 30, "high": 1000, "log": True},
+        "k1": {"low": 0.1, "high": 20, "log": True},
+        "b": {"low": 0, "high": 1},
+        "counts": {"choose": ["log", "binary"]},
+    }
     libraries = ("implicit",)
 
     neighbours: Count = 20

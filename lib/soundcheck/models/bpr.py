@@ -20,6 +20,18 @@ class BPR(Factors):
     """An epoch is as many steps as there are pairs. Defaults are implicit's."""
 
     label = "BPR"
+    colour = "#e69f00"
+    about = "fits such vectors too, by trying to rank each chosen item above a random one"
+    citation = """@inproceedings{rendle2009,
+        author = {Rendle, Steffen and Freudenthaler, Christoph and Gantner, Zeno and Schmidt-Thieme, Lars}, year = 2009,
+        title = {{BPR}: {B}ayesian Personalized Ranking from Implicit Feedback},
+        booktitle = {Proceedings of UAI}, pages = {452--461}}"""
+    ranges = {
+        "factors": {"low": 32, "high": 256, "log": True},
+        "learning_rate": {"low": 0.02, "high": 0.1, "log": True},
+        "regularization": {"low": 0.002, "high": 0.03, "log": True},
+        "epochs": [50, 150],
+    }
     adjustable = ("epochs",)
 
     factors: Count = 100

@@ -24,6 +24,17 @@ if TYPE_CHECKING:
 @dataclass
 class EASE(Model):
     label = "EASE"
+    colour = "#d55e00"
+    about = "learns one weight for every pair of items, in closed form"
+    citation = """@inproceedings{steck2019,
+        author = {Steck, Harald}, year = 2019,
+        title = {Embarrassingly Shallow Autoencoders for Sparse Data},
+        booktitle = {Proceedings of WWW}, pages = {3251--3257}, doi = {10.1145/3308558.3313710}}"""
+    ranges = {
+        "regularization": {"low": 10, "high": 1000, "log": True},
+        "dropout": {"low": 0, "high": 0.7},
+        "popularity": [0, 0.2],
+    }
     all_cores = True
     adjustable = ("relaxation", "popularity")
 

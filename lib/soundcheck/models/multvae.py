@@ -19,6 +19,19 @@ class MultVAE(Model):
     """`hidden: 0` leaves out the hidden layers. The shape, dropout, β and rate default to the paper's."""
 
     label = "Mult-VAE"
+    colour = "#cc79a7"
+    about = "is a neural network that squeezes a history through a narrow code and learns to rebuild it"
+    citation = """@inproceedings{liang2018,
+        author = {Liang, Dawen and Krishnan, Rahul G. and Hoffman, Matthew D. and Jebara, Tony}, year = 2018,
+        title = {Variational Autoencoders for Collaborative Filtering},
+        booktitle = {Proceedings of WWW}, pages = {689--698}, doi = {10.1145/3178876.3186150}}"""
+    ranges = {
+        "hidden": {"choose": [0, 600]},
+        "beta": {"low": 0.05, "high": 1, "log": True},
+        "learning_rate": {"low": 0.001, "high": 0.005, "log": True},
+        "batch": 250,
+        "epochs": [15, 40],
+    }
     libraries = ("torch",)
     random = True
     adjustable = ("epochs",)

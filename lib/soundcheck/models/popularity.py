@@ -17,6 +17,8 @@ class Popularity(Model):
     """An item's score is its number of users."""
 
     label = "Popularity"
+    colour = "#8a8f98"
+    about = "ranks items by how many people have them"
 
     def fit(self, train: csr_matrix) -> None:
         self.listeners = train.getnnz(axis=0).astype("float32")

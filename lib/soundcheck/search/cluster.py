@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from soundcheck import files
-from soundcheck.errors import UserError
-from soundcheck.own_code import Code
+from soundcheck.search.own_code import Code
 from soundcheck.search.pool import alone
 from soundcheck.search.task import Data, Died, Task
+from soundcheck.system import files
+from soundcheck.system.errors import UserError
 
 try:
     import distributed

@@ -15,8 +15,8 @@ from typing import Any
 
 import psutil
 
-from soundcheck import machine
 from soundcheck.search.task import Data, Died, Task
+from soundcheck.system import machine
 
 WORKER_MEMORY = 600 * 2**20  # the interpreter, torch and a block of scores
 

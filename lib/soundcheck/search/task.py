@@ -7,8 +7,8 @@ from typing import Any, Protocol
 import numpy as np
 from scipy import sparse
 
-from soundcheck import machine
-from soundcheck.own_code import Code
+from soundcheck.search.own_code import Code
+from soundcheck.system import machine
 
 
 @dataclass(frozen=True)

@@ -18,13 +18,13 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import eval_core
-from soundcheck import files, own
-from soundcheck.errors import UserError
+from soundcheck.config.params import MAX_K
 from soundcheck.models import MODELS, Model
-from soundcheck.own_code import Code
-from soundcheck.params import MAX_K
-from soundcheck.search import summaries
+from soundcheck.search import own, summaries
+from soundcheck.search.own_code import Code
 from soundcheck.search.task import Data, Task
+from soundcheck.system import files
+from soundcheck.system.errors import UserError
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,9 @@ import numpy as np
 from scipy import sparse
 
 import eval_core
-from soundcheck import machine, own_code
+from soundcheck.search import own_code
 from soundcheck.search.task import Data, Died, Task
+from soundcheck.system import machine
 
 
 def serve(coordinator: int, descriptor: int, root: Path) -> None:

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-import eval_core
 from soundcheck import stats
 from soundcheck.serve import rerank
 from soundcheck.serve.recommender import Recommender
+from soundcheck.stats.lists import scored
 
 MAX_USERS = 2000  # rows are in hashed order, so the first are a random sample
 DIVERSITIES = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
@@ -55,11 +55,10 @@ def as_served(system: Recommender, held_out: sparse.csr_matrix, metric: str, k: 
 
 
 def _accuracy(lists: list[np.ndarray], held_out: sparse.csr_matrix, metric: str, k: int) -> np.ndarray:
-    held, ranks = np.diff(held_out.indptr), []
-    for items, targets in zip(lists, np.split(held_out.indices, held_out.indptr[1:-1]), strict=True):
-        place = {item: at for at, item in enumerate(items.tolist(), 1)}
-        ranks += sorted(place.get(target, k + 1) for target in targets.tolist())
-    return eval_core.metrics(np.array(ranks), held, k)[metric]
+    user, item = held_out.nonzero()
+    listed = np.concatenate([at << 32 | items.astype(np.int64) for at, items in enumerate(lists)])
+    ranks = np.concatenate([np.arange(1, len(items) + 1) for items in lists])
+    return scored(np.sort(user.astype(np.int64) << 32 | item), listed, ranks, k)[0][metric]
 
 
 def _interval(scores: np.ndarray) -> dict[str, float]:

@@ -12,10 +12,11 @@ import numpy as np
 from scipy import sparse
 
 import eval_core
-from soundcheck import files
-from soundcheck.errors import UserError
+from soundcheck.models import FLOOR, SERVED
 from soundcheck.models.linear import Weights
 from soundcheck.serve import names, rerank
+from soundcheck.system import files
+from soundcheck.system.errors import UserError
 
 FORMAT = 1
 REASONS = 3
@@ -34,7 +35,7 @@ class Item:
 @dataclass(slots=True)
 class Answer:
     items: list[Item]
-    source: str  # "ease", or "popularity" when there was no usable history
+    source: str  # the served model's name, or the fallback's when there was no usable history
     matched: dict[str, list[str]]  # each name asked for, and every item that it fits
     unmatched: dict[str, list[str]]  # each name that fits nothing, and near matches
 
@@ -78,7 +79,7 @@ class Recommender:
                 Item(self.item_ids[item], self.item_names[item], score, because)
                 for item, score, because in zip(best.tolist(), scores[best].tolist(), reasons, strict=True)
             ],
-            "ease" if len(history) else "popularity",
+            SERVED if len(history) else FLOOR,
             {name: [self.item_names[item] for item in fits] for name, fits in found.items() if fits},
             {name: self.index.near(name) for name, fits in found.items() if not fits},
         )

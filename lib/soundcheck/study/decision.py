@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from soundcheck import params
-from soundcheck.errors import UserError
-from soundcheck.history import History
+from soundcheck.record.history import History
+from soundcheck.system.errors import UserError
+from soundcheck.system.settings import Section, read_yaml
 
 
-class Decision(params.Section):
+class Decision(Section):
     """A decision file: a reason, and for each model enough settings to single out one trial."""
 
     reason: str
@@ -17,15 +17,15 @@ class Decision(params.Section):
 
 
 def read(path: Path, history: History) -> tuple[list[str], str]:
-    decision = params.check(Decision, params.read_yaml(path), path)
+    decision = Decision.checked(read_yaml(path), path)
     names = []
     for model, settings in decision.finalists.items():
         fits = [
             name
             for name, trial in history.planned.items()
-            if trial["model"] == model
-            and trial["role"] != "sweep"
-            and all(trial["settings"].get(key) == value for key, value in settings.items())
+            if trial.model == model
+            and trial.role != "sweep"
+            and all(trial.settings.get(key) == value for key, value in settings.items())
         ]
         if len(fits) != 1:
             raise UserError(f"{path}: the settings for {model} fit {len(fits)} trials of the plan; they must fit one.")
@@ -39,14 +39,14 @@ def finalists(history: History, names: Iterable[str], best: bool) -> dict[str, s
         trial = history.planned.get(name)
         if trial is None:
             raise UserError(f"{name} is not a trial of the plan. `soundcheck status PARAMS --trials` lists them.")
-        if trial["role"] == "sweep":
+        if trial.role == "sweep":
             raise UserError(f"{name} is part of a sweep, which is outside the equal budget and cannot be promoted.")
         if not history.competes(name):
-            raise UserError(f"{name} ran without the fixed settings of {trial['model']}, so it cannot stand for it.")
+            raise UserError(f"{name} ran without the fixed settings of {trial.model}, so it cannot stand for it.")
         if failure := history.failure(name):
             raise UserError(f"{name} cannot be promoted, because it failed: {failure}")
-        if chosen.setdefault(trial["model"], name) != name:
-            raise UserError(f"{name} and {chosen[trial['model']]} are both {trial['model']}; name one per model.")
+        if chosen.setdefault(trial.model, name) != name:
+            raise UserError(f"{name} and {chosen[trial.model]} are both {trial.model}; name one per model.")
     missing = [model for model in history.leaders if model not in chosen]
     if missing and not best:
         raise UserError(

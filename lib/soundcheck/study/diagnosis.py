@@ -5,37 +5,35 @@ from typing import Any
 
 import numpy as np
 
-from soundcheck import calibration, stats
-from soundcheck.errors import UserError
-from soundcheck.history import HOLDOUT, SEARCH_TEST
-from soundcheck.records import Records
+from soundcheck import stats
+from soundcheck.models import FLOOR, SERVED
+from soundcheck.record import events
+from soundcheck.record.events import HOLDOUT, SEARCH_TEST
+from soundcheck.record.ranks import Records
 from soundcheck.search.task import Data, Died, Pool, Task
 from soundcheck.serve import measure
+from soundcheck.stats import calibration
 from soundcheck.study import served
+from soundcheck.system.errors import UserError
 
 
-def diagnose(records: Records, pool: Pool, serving: bool) -> dict[str, Any]:
-    """The fields of the log's `diagnosis` entry."""
+def diagnose(records: Records, pool: Pool, serving: bool) -> events.Diagnosis:
     history = records.history
     scores = records.primary_scores(SEARCH_TEST)
     # The fallback stands far from the rest, and would make simulated models differ more than rivals do.
-    rivals = {model: runs for model, runs in scores.items() if model != "popularity" or len(scores) < 3}
+    rivals = {model: runs for model, runs in scores.items() if model != FLOOR or len(scores) < 3}
     tasks = {}
-    if serving and "ease" in history.finalists:
+    if serving and SERVED in history.finalists:
         system = served.System.of(history)
-        tasks["serving"] = Task(_Serving(system, *history.primary), True, system.ease.memory(*history.split["shape"]))
+        tasks["serving"] = Task(_Serving(system, *history.primary), True, system.scorer.memory(*history.split.shape))
     if len(rivals) > 1 and records.scored_users() >= stats.MIN_USERS:
-        tasks["calibration"] = Task(_calibration(rivals, history.plan["spec"]["search"]["seeds"]), True, 0)
+        tasks["calibration"] = Task(_calibration(rivals, history.plan.search.seeds), True, 0)
     results = {list(tasks)[at]: result for at, result in pool.run(list(tasks.values()))}
     for name, result in results.items():
         if isinstance(result, Died):
             raise UserError(f"The worker that measures the {name} {result.how}. Run again to go on.")
-    return {
-        "plan": history.plan["spec_hash"],
-        "finalists": history.finalists,
-        "detectable": detectable(records),
-        **results,
-    }
+    gap = detectable(records)
+    return events.Diagnosis(plan=history.plan.spec_hash, finalists=history.finalists, detectable=gap, **results)
 
 
 def detectable(records: Records) -> float | None:

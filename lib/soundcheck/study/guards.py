@@ -1,19 +1,22 @@
 """What a study refuses, and why."""
 
-from soundcheck import files, plan, records, siblings
-from soundcheck.errors import UserError
-from soundcheck.history import HOLDOUT, History
-from soundcheck.log import restoring
-from soundcheck.own_code import Code
-from soundcheck.params import Params
+from soundcheck.config.params import Params
+from soundcheck.record import ranks, siblings
+from soundcheck.record.events import HOLDOUT
+from soundcheck.record.history import History
+from soundcheck.record.log import restoring
+from soundcheck.search import plan
+from soundcheck.search.own_code import Code
+from soundcheck.system import files
+from soundcheck.system.errors import UserError
 
 ANOTHER = "copy the parameter file under a new name to start another study"
 
 
 def still_open(history: History, action: str) -> None:
-    if history.unsealed:
+    if history.unsealing:
         raise UserError(
-            f"This study's holdout was unsealed on {history.last('unseal')['time'][:10]}, so it allows no {action}: "
+            f"This study's holdout was unsealed on {history.unsealing.time[:10]}, so it allows no {action}: "
             f"a choice made now would be made knowing the holdout. To go on, {ANOTHER}."
         )
 
@@ -24,9 +27,9 @@ def never_resealed(history: History, params: Params) -> None:
 
 
 def same_harness(history: History) -> None:
-    if history.plan and history.plan["harness"] != files.harness():
+    if history.plans and history.plan.harness != files.harness():
         raise UserError(
-            f"eval_core.py has changed since the plan was registered ({history.plan['harness'][:12]} is now "
+            f"eval_core.py has changed since the plan was registered ({history.plan.harness[:12]} is now "
             f"{files.harness()[:12]}), and scores from two rulers cannot be compared. Restore it, or {ANOTHER}."
         )
 
@@ -45,20 +48,15 @@ def registered_code(history: History, params: Params) -> dict[str, Code]:
     """The authors' code, read once and checked. Workers import these bytes, whatever happens to the files later."""
     found = plan.code(history, params.root)
     for name, code in found.items():
-        same_syntax = history.closed and code.syntax_hash == history.models[name].get("syntax")
-        if code.hash != history.plan["spec"]["sources"][name] and not same_syntax:
+        same_syntax = history.closed and code.syntax_hash == history.models[name].syntax
+        if code.hash != history.plan.sources[name] and not same_syntax:
             raise UserError(f"The source of {name} is not as it was registered. Undo the change.")
     return found
 
 
-def same_split_settings(history: History, params: Params) -> bool:
-    """Whether the settings are those of the logged split. Telling if the data itself is the same takes `make_split`."""
-    return history.split["settings"] == params.split_hash
-
-
 def tidy_records(history: History, params: Params) -> None:
     """Clear away the one file that a killed command can leave. More than that means the log has lost lines."""
-    strays = records.strays(params.records, history)
+    strays = ranks.strays(params.records, history)
     if len(strays) > 1 or (not history.unsealed and any(name.startswith(HOLDOUT) for name in strays)):
         raise UserError(
             f"{params.records} holds results that its log does not, such as {strays[0]}, so the log was cut short or "

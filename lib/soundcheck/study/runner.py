@@ -1,47 +1,50 @@
 """Running fits on a pool, and logging each outcome as it arrives."""
 
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from tqdm import tqdm
 
-from soundcheck import machine, records
-from soundcheck.errors import UserError
-from soundcheck.history import History
-from soundcheck.log import Log
-from soundcheck.own_code import Code
-from soundcheck.params import Params
-from soundcheck.parts import Parts
+from soundcheck.config.params import Params
+from soundcheck.record import events, ranks
+from soundcheck.record.events import HOLDOUT, SEARCH_TEST
+from soundcheck.record.history import History
+from soundcheck.record.log import Log
+from soundcheck.record.parts import Parts, added
 from soundcheck.search import trial
+from soundcheck.search.own_code import Code
 from soundcheck.search.pool import WORKER_MEMORY, LocalPool
 from soundcheck.search.task import Data, Died, Pool
 from soundcheck.search.trial import Fit
+from soundcheck.study import guards
+from soundcheck.system import machine
+from soundcheck.system.errors import UserError
+
+REHEARSAL = "rehearsal"  # in place of a part
+Outcome = dict[str, Any]  # a run's fields, with its ranks in place of their file
 
 
 def fit_of(history: History, name: str, seed: int | None = None, code: Mapping[str, Code] | None = None) -> Fit:
     """An author's model takes its `code`."""
     planned = history.planned[name]
-    seed = planned["seed"] if seed is None else seed
-    return Fit(name, planned["model"], planned["settings"], seed, (code or {}).get(planned["model"]))
+    seed = planned.seed if seed is None else seed
+    return Fit(name, planned.model, planned.settings, seed, (code or {}).get(planned.model))
 
 
-def refits(history: History, finalists: dict[str, str], code: Mapping[str, Code], part: str | None = None) -> list[Fit]:
-    """The finalists under each of their seeds, less those already logged on `part`."""
-    return [
-        fit_of(history, name, seed, code)
-        for name in finalists.values()
-        for seed in history.seeds(name)
-        if (part, name, seed) not in history.refits
-    ]
-
-
-def data_for(parts: Parts, seen: str, held_out: Any) -> Data:
+def data_for(params: Params, history: History, part: str) -> Data:
+    """What models learn from and are scored on. The holdout's file does not exist until the study is unsealed."""
+    parts = Parts(params, history.split.hashes)
+    seen = parts.matrix("train" if part == SEARCH_TEST else "known")
+    if part == REHEARSAL:  # a stand-in target for everyone makes the harness look at every score
+        users = seen.shape[0]
+        return Data(seen, sparse.csr_matrix((np.ones(users), np.zeros(users, int), np.arange(users + 1)), seen.shape))
+    held_out = parts.matrix("search_test") if part == SEARCH_TEST else added(parts.matrix("everything"), seen)
     tastes = parts.labels()["tastes"]
-    return Data(parts.matrix(seen), held_out, tastes and (np.array(tastes[0]), np.array(tastes[1])))
+    return Data(seen, held_out, tastes and (np.array(tastes[0]), np.array(tastes[1])))
 
 
 def refuse_too_large(fits: list[Fit], shape: tuple[int, int]) -> None:
@@ -55,41 +58,98 @@ def refuse_too_large(fits: list[Fit], shape: tuple[int, int]) -> None:
         )
 
 
-@contextmanager
-def pool_for(params: Params, data: Data, workers: int | None = None, scheduler: str | None = None) -> Iterator[Pool]:
-    pool: Pool
-    if scheduler:
-        from soundcheck.search.cluster import ClusterPool
+class Runner:
+    """Workers that hold one part's data, until the `with` block ends."""
 
-        pool = ClusterPool(scheduler, data)
-    else:
-        pool = LocalPool(data, params.root, workers)
-    with closing(pool):
-        yield pool
+    def __init__(
+        self,
+        params: Params,
+        log: Log,
+        code: Mapping[str, Code],
+        part: str,
+        workers: int | None = None,
+        scheduler: str | None = None,
+    ) -> None:
+        self.params, self.log, self.history, self.code = params, log, log.history, code
+        data = data_for(params, log.history, part)
+        self.pool: Pool
+        if scheduler:
+            from soundcheck.search.cluster import ClusterPool
 
+            self.pool = ClusterPool(scheduler, data)
+        else:
+            self.pool = LocalPool(data, params.root, workers)
 
-def outcomes(
-    pool: Pool, history: History, fits: list[Fit], title: str, finalist: bool = False, shelf: Path | None = None
-) -> Iterator[tuple[Fit, dict[str, Any]]]:
-    jobs = trial.jobs(fits, history.primary[1], finalist=finalist, shelf=shelf)
-    on_screen = sys.stderr.isatty()
-    with tqdm(total=len(fits), desc=title, unit="fit", disable=not fits, mininterval=0.2 if on_screen else 30) as bar:
-        for at, results in pool.run([job.task(history.split["shape"]) for job in jobs]):
-            if isinstance(results, Died):
-                results = [{"error": f"its worker died on every try: it {results.how}"}] * len(jobs[at].fits)
-            for fit, outcome in zip(jobs[at].fits, results, strict=True):
-                if "error" in outcome:
-                    bar.write(f"{fit.trial} failed: {outcome['error']}", file=sys.stderr)
-                yield fit, outcome
-                bar.update()
+    def __enter__(self) -> Self:
+        return self
 
+    def __exit__(self, *_: object) -> None:
+        self.pool.close()
 
-def record(log: Log, params: Params, fit: Fit, outcome: dict[str, Any], part: str | None = None) -> None:
-    """The ranks go to disk before the line that vouches for them. With a `part`, this is a finalist's refit."""
-    fields = {"trial": fit.trial, "model": fit.model, "seed": fit.seed, **({"part": part} if part else {}), **outcome}
-    if "ranks" in fields:
-        name = f"{part}/{fit.trial}-seed-{fit.seed}" if part else f"trials/{fit.trial}"
-        fields |= records.store(params.records, name, fields.pop("ranks"))
-    if "error" in fields:  # the log is published, and an error may name a local path
-        fields["error"] = fields["error"].replace(str(params.root), ".").replace(str(Path.home()), "~")[:500]
-    log.append("refit" if part else "trial", **fields)
+    def search(self) -> None:
+        fits = [fit_of(self.history, planned.id, code=self.code) for planned in self.history.pending]
+        for fit, outcome in self.outcomes(fits, "Search"):
+            self._record(fit, outcome)
+
+    def check_seeds(self, finalists: dict[str, str]) -> bool:
+        """Refit the finalists under fresh seeds, keeping exact ranks. False if there was nothing to do."""
+        if not finalists:
+            first = self.history.failed_runs[0]
+            raise UserError(
+                f"Every trial failed; {first.trial} with {first.error}. If the cause has passed, add --retry."
+            )
+        fits = self.refits(finalists.values(), SEARCH_TEST)
+        for fit, outcome in self.outcomes(fits, "Seed check", finalist=True):
+            self._record(fit, outcome, SEARCH_TEST)
+        return bool(fits)
+
+    def rehearse(self, shelf: Path) -> None:
+        """Fit the finalists on train + search-test and see that they can score, while stopping still costs nothing."""
+        fits = self.refits(self.history.finalists.values())
+        refuse_too_large(fits, self.history.split.shape)
+        for fit, outcome in self.outcomes(fits, "Refit", shelf=shelf):
+            if "error" in outcome:
+                raise UserError(
+                    f"{fit.trial} failed when refitted: {outcome['error']}. The holdout is still sealed: remove the "
+                    "cause and unseal again, or promote another trial."
+                )
+
+    def score_holdout(self, shelf: Path) -> None:
+        """A failure is tried once more from a fresh fit, and then logged, so that the study can always close."""
+        finalists = self.history.finalists.values()
+        for fit, outcome in self.outcomes(self.refits(finalists, HOLDOUT), "Holdout", finalist=True, shelf=shelf):
+            if "error" not in outcome:
+                self._record(fit, outcome, HOLDOUT)
+        for fit, outcome in self.outcomes(self.refits(finalists, HOLDOUT), "Holdout, again", finalist=True):
+            if "error" in outcome:  # a file that was deleted meanwhile is no fault of the model's
+                guards.registered_code(self.history, self.params)
+            self._record(fit, outcome, HOLDOUT)
+
+    def refits(self, trials: Iterable[str], done_on: str = "") -> list[Fit]:
+        """Finalists under each of their seeds, less those already logged on a part."""
+        return [fit_of(self.history, name, seed, self.code) for name, seed in self.history.missing(trials, done_on)]
+
+    def outcomes(
+        self, fits: list[Fit], title: str, finalist: bool = False, shelf: Path | None = None
+    ) -> Iterator[tuple[Fit, Outcome]]:
+        jobs = trial.jobs(fits, self.history.primary[1], finalist=finalist, shelf=shelf)
+        pace = 0.2 if sys.stderr.isatty() else 30
+        with tqdm(total=len(fits), desc=title, unit="fit", disable=not fits, mininterval=pace) as bar:
+            for at, results in self.pool.run([job.task(self.history.split.shape) for job in jobs]):
+                if isinstance(results, Died):
+                    results = [{"error": f"its worker died on every try: it {results.how}"}] * len(jobs[at].fits)
+                for fit, outcome in zip(jobs[at].fits, results, strict=True):
+                    if "error" in outcome:
+                        bar.write(f"{fit.trial} failed: {outcome['error']}", file=sys.stderr)
+                    yield fit, outcome
+                    bar.update()
+
+    def _record(self, fit: Fit, outcome: Outcome, part: str | None = None) -> None:
+        """The ranks go to disk before the line that vouches for them. With a `part`, this is a finalist's refit."""
+        fields = {"trial": fit.trial, "model": fit.model, "seed": fit.seed, **outcome}
+        if "ranks" in fields:
+            name = f"{part}/{fit.trial}-seed-{fit.seed}" if part else f"trials/{fit.trial}"
+            fields |= ranks.store(self.params.records, name, fields.pop("ranks"))
+        if "error" in fields:  # the log is published, and an error may name a local path
+            fields["error"] = fields["error"].replace(str(self.params.root), ".").replace(str(Path.home()), "~")[:500]
+        self.log.append(events.Refit(part=part, **fields) if part else events.Trial(**fields))

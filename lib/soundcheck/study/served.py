@@ -1,4 +1,4 @@
-"""The recommender of a closed study: its promoted EASE and ALS, refitted on all the data."""
+"""The recommender of a closed study: the finalists of its served model and its embedder, refitted on all the data."""
 
 import shutil
 import sys
@@ -8,17 +8,18 @@ from typing import TYPE_CHECKING, Any, Self
 
 from scipy import sparse
 
-from soundcheck import files, machine
+from soundcheck.config.params import Params
 from soundcheck.data import sources
-from soundcheck.errors import UserError
-from soundcheck.history import History
-from soundcheck.log import Log
+from soundcheck.models import EMBEDDER, SERVED
 from soundcheck.models.base import reweighted
-from soundcheck.params import Params
-from soundcheck.parts import Parts
-from soundcheck.parts import folder as split_folder
+from soundcheck.record import siblings
+from soundcheck.record.history import History
+from soundcheck.record.log import Log
+from soundcheck.record.parts import Parts
 from soundcheck.serve.recommender import INDEX, Recommender
 from soundcheck.study import splitter
+from soundcheck.system import files, machine
+from soundcheck.system.errors import UserError
 
 if TYPE_CHECKING:
     from soundcheck.search.trial import Fit
@@ -26,46 +27,49 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class System:
-    ease: "Fit"
-    als: "Fit"
+    scorer: "Fit"
+    embedder: "Fit"
 
     @classmethod
     def of(cls, history: History) -> Self:
         from soundcheck.search.trial import Fit
         from soundcheck.study.runner import fit_of
 
-        als = history.finalists.get("als")
-        embedder = fit_of(history, als) if als else Fit("als", "als", {"factors": 64, "regularization": 10.0}, 0)
-        return cls(fit_of(history, history.finalists["ease"]), embedder)
+        promoted = history.finalists.get(EMBEDDER)
+        stand_in = Fit("", EMBEDDER, {"factors": 64, "regularization": 10.0}, 0)
+        return cls(fit_of(history, history.finalists[SERVED]), fit_of(history, promoted) if promoted else stand_in)
 
     def fitted(self, pairs: sparse.csr_matrix, threads: int, labels: dict[str, Any] | None = None) -> Recommender:
         from soundcheck.search.trial import limited
 
-        ease: Any = self.ease.build()
-        als: Any = self.als.build()
-        with limited(self.als, threads):
-            ease.fit(pairs)
-            als.fit(pairs)
+        scorer: Any = self.scorer.build()
+        embedder: Any = self.embedder.build()
+        with limited(self.embedder, threads):
+            scorer.fit(pairs)
+            embedder.fit(pairs)
         item_ids, item_names, user_ids = ((labels or {}).get(key, []) for key in ("item_ids", "item_names", "user_ids"))
-        listeners = ease.listeners.astype("float32")
-        return Recommender(ease.weights, als.item_factors, listeners, item_ids, item_names, user_ids, reweighted(pairs))
+        listeners, vectors = scorer.listeners.astype("float32"), embedder.item_factors
+        return Recommender(scorer.weights, vectors, listeners, item_ids, item_names, user_ids, reweighted(pairs))
 
 
 def folder(params: Params, history: History) -> Path:
     """Named after the line that closed the study, so that it cannot be another study's."""
-    return params.work / "served" / history.last("close").get("hash", "none")[:16]
+    assert history.closing
+    return params.work / "served" / history.closing.hash[:16]
 
 
 def recommender(params: Params, download: bool = True) -> Recommender:
     """Fitted on first use and kept. Nothing is written to the log."""
-    history = History(Log(params.records).entries)
+    history = Log(params.records).history
+    if reason := siblings.resealed(history, params):
+        raise UserError(reason)
     if not history.closed:
         raise UserError(
             f"{params.name} has no recommender yet: it is fitted on all the data, so the study must be closed first. "
             "`soundcheck status` gives the next step."
         )
-    if "ease" not in history.finalists:
-        raise UserError(f"{params.name} has no recommender, because `ease` is not among its models.")
+    if SERVED not in history.finalists:
+        raise UserError(f"{params.name} has no recommender, because `{SERVED}` is not among its models.")
     place = folder(params, history)
     seen, stamp = place / "sources", files.digest([params.split_hash, sources.stamps(params.data, params.root)])
     if not ((place / INDEX).exists() and seen.exists() and seen.read_text() == stamp):
@@ -77,7 +81,7 @@ def recommender(params: Params, download: bool = True) -> Recommender:
 
 def _refresh(params: Params, history: History, download: bool) -> None:
     """Fit the recommender or, if it is there, give it the names that the source data has now."""
-    place, parts = folder(params, history), Parts(params, history.split["hashes"])
+    place, parts = folder(params, history), Parts(params, history.split.hashes)
     if not (place / INDEX).exists():
         splitter.split(params, download=download)
         shutil.rmtree(place.parent, ignore_errors=True)
@@ -93,17 +97,11 @@ def _refresh(params: Params, history: History, download: bool) -> None:
 
 def at_hand(params: Params) -> Recommender | None:
     """The recommender, if the study has one, it takes no download, and the source data is still the study's."""
-    history = History(Log(params.records).entries)
-    if not history.closed or "ease" not in history.finalists:
+    history = Log(params.records).history
+    if not history.closed or SERVED not in history.finalists:
         return None
-    if not (folder(params, history) / INDEX).exists():
-        try:
-            if not split_folder(params).exists():
-                sources.locate(params.data, params.root, download=False)
-            splitter.split(params, download=False)
-        except UserError:
-            return None
-    return recommender(params, download=False)
+    fitted = (folder(params, history) / INDEX).exists()
+    return recommender(params, download=False) if fitted or splitter.at_hand(params) else None
 
 
 def toy() -> Recommender:
@@ -113,5 +111,5 @@ def toy() -> Recommender:
 
     events = generate(users=400, items=120, pairs=5000, tastes=4, seed=0)
     pairs = sparse.csr_matrix((events.count.astype("float32"), (events.user, events.item)))
-    system = System(Fit("toy", "ease", {"regularization": 50.0}, 0), Fit("toy", "als", {"factors": 8}, 0))
+    system = System(Fit("toy", SERVED, {"regularization": 50.0}, 0), Fit("toy", EMBEDDER, {"factors": 8}, 0))
     return system.fitted(pairs, 1, vars(events))

@@ -1,30 +1,20 @@
-"""The data behind every figure, as data frames made from a study's records alone."""
+"""The data behind every figure, as data frames made from a study's records alone.
 
-from soundcheck.tables.finalists import pairs, seeds, standing, two_parts
-from soundcheck.tables.harness import toy_lists
-from soundcheck.tables.sampling import sampled
-from soundcheck.tables.served import by_history, by_popularity, calibration, lists, short_histories, slider
-from soundcheck.tables.split import histories, test_shares
-from soundcheck.tables.trials import best_of, capacity, leaderboard, optimism, tuning
+Each function of these modules that is marked `@table` is also `tables.NAME`.
+"""
 
-__all__ = [
-    "best_of",
-    "by_history",
-    "by_popularity",
-    "calibration",
-    "capacity",
-    "histories",
-    "leaderboard",
-    "lists",
-    "optimism",
-    "pairs",
-    "sampled",
-    "seeds",
-    "short_histories",
-    "slider",
-    "standing",
-    "test_shares",
-    "toy_lists",
-    "tuning",
-    "two_parts",
-]
+from collections.abc import Callable
+
+import pandas as pd
+
+from soundcheck.tables import finalists, harness, recipe, sampling, served, split, trials  # noqa: F401
+
+
+def __getattr__(name: str) -> Callable[..., pd.DataFrame]:
+    if name not in recipe.MAKERS:
+        raise AttributeError(f"module 'soundcheck.tables' has no attribute {name!r}")
+    return recipe.MAKERS[name]
+
+
+def __dir__() -> list[str]:
+    return list(recipe.MAKERS)

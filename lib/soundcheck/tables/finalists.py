@@ -7,19 +7,18 @@ import numpy as np
 import pandas as pd
 
 from soundcheck import stats
-from soundcheck.history import HOLDOUT, SEARCH_TEST
-from soundcheck.records import Records
-from soundcheck.tables.recipe import cutoffs, label, table, views
-from soundcheck.wording import settings_text
+from soundcheck.record.events import HOLDOUT, SEARCH_TEST, Scored
+from soundcheck.record.ranks import Records
+from soundcheck.tables.recipe import cutoffs, table, views
 
 
 @table
 def standing(records: Records, part: str, k: int) -> pd.DataFrame:
     """Best first. `low` and `high` are the interval of the gap to the first model, moved to sit around the score."""
     order, (means, claims) = list(records.primary_scores(part)), _compared(records, part, k)
-    rows: dict[str, dict[str, Any]] = {model: {"model": label(records, model)} for model in order}
+    rows: dict[str, dict[str, Any]] = {model: {"model": records.history.label(model)} for model in order}
     for model, row in rows.items():
-        row["settings"] = settings_text(records.history, records.history.finalists[model]) or "none"
+        row["settings"] = records.history.settings_text(records.history.finalists[model]) or "none"
         row |= {f"score {view}": scores[model] for view, scores in means.items()}
     for view, family in claims.items():
         for claim in family[: len(order) - 1]:
@@ -33,7 +32,7 @@ def pairs(records: Records, part: str, k: int) -> pd.DataFrame:
     """Every pair, the model with the higher primary score first. Only the primary metric has a p and a verdict."""
     (_, claims), rows = _compared(records, part, k), []
     for at, claim in enumerate(claims["{}@{}".format(*records.history.primary)]):
-        first, second = label(records, claim.first), label(records, claim.second)
+        first, second = records.history.label(claim.first), records.history.label(claim.second)
         verdict = "real" if claim.real else "no claim" if claim.withheld else "not detected"
         row = {"pair": f"{first} − {second}", "first": first, "second": second, "verdict": verdict, "p": claim.p}
         row |= {"wins": claim.wins, "ties": claim.ties, "losses": claim.losses}
@@ -48,10 +47,13 @@ def seeds(records: Records, k: int) -> pd.DataFrame:
     """Each finalist on search-test under every fresh seed and, if it is random, under the seed that it won with."""
     history, rows = records.history, []
     for model in records.primary_scores(SEARCH_TEST):
-        trial, random = history.finalists[model], history.models[model]["random"]
-        runs = [("fresh seed" if random else "not random", run) for run in records.runs(model, SEARCH_TEST)]
-        for kind, run in runs + [("search seed", history.results[trial])] * random:
-            row = {"model": label(records, model), "trial": trial, "seed": run["seed"], "run": kind}
+        trial, random = history.finalists[model], history.models[model].random
+        kind = "fresh seed" if random else "not random"
+        runs: list[tuple[str, Scored]] = [(kind, run) for run in records.runs(model, SEARCH_TEST)]
+        if random:
+            runs.append(("search seed", history.results[trial]))
+        for kind, run in runs:
+            row = {"model": records.history.label(model), "trial": trial, "seed": run.seed, "run": kind}
             rows.append(row | {f"score {view}": scores.mean() for view, scores in views(records, run, k)})
     return pd.DataFrame(rows)
 
@@ -63,7 +65,7 @@ def two_parts(records: Records, k: int) -> pd.DataFrame:
         for model in records.primary_scores(HOLDOUT):
             runs = [{v: scores.mean() for v, scores in views(records, run, k)} for run in records.runs(model, part)]
             scores = pd.DataFrame(runs).mean().add_prefix("score ")
-            rows.append({"model": label(records, model), "part": name, **scores})
+            rows.append({"model": records.history.label(model), "part": name, **scores})
     return pd.DataFrame(rows)
 
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 import eval_core
-from soundcheck.records import Records
+from soundcheck.config.view import metric_name
+from soundcheck.record.ranks import Records
 from soundcheck.tables.recipe import table
-from soundcheck.wording import metric_name
 
 
 @table

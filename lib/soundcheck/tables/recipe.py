@@ -9,9 +9,9 @@ from typing import Any, Concatenate, ParamSpec
 import numpy as np
 import pandas as pd
 
-from soundcheck import files
-from soundcheck.log import Entry
-from soundcheck.records import Records
+from soundcheck.record.events import Scored
+from soundcheck.record.ranks import Records
+from soundcheck.system import files
 
 P = ParamSpec("P")
 Maker = Callable[Concatenate[Records, P], pd.DataFrame]
@@ -54,12 +54,8 @@ def cutoffs(records: Records, k: int) -> list[int]:
     return sorted({*CUTOFFS, k, records.history.primary[1]})
 
 
-def views(records: Records, run: Entry, k: int) -> Iterator[tuple[str, np.ndarray]]:
+def views(records: Records, run: Scored, k: int) -> Iterator[tuple[str, np.ndarray]]:
     """One run's scores per user under every metric and cutoff that a reader can switch to, named as `ndcg@10`."""
     for cutoff in cutoffs(records, k):
         for metric, scores in records.metrics(run, cutoff).items():
             yield f"{metric}@{cutoff}", scores
-
-
-def label(records: Records, model: str) -> str:
-    return records.history.models.get(model, {}).get("label", model)

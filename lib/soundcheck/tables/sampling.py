@@ -5,9 +5,9 @@ import pandas as pd
 from scipy.special import gammaln
 
 import eval_core
-from soundcheck.history import SEARCH_TEST
-from soundcheck.records import Records
-from soundcheck.tables.recipe import label, table
+from soundcheck.record.events import SEARCH_TEST
+from soundcheck.record.ranks import Records
+from soundcheck.tables.recipe import table
 
 NEGATIVES = (20, 50, 100, 200, 500, 1000)
 MAX_PAIRS = 60_000  # rows are in hashed order, so the first users are a random sample
@@ -15,7 +15,7 @@ MAX_PAIRS = 60_000  # rows are in hashed order, so the first users are a random 
 
 @table
 def sampled(records: Records, metric: str, k: int) -> pd.DataFrame:
-    held, items = records.held(), records.history.split["shape"][1]
+    held, items = records.held(), records.history.split.shape[1]
     held = held[: max(1, np.searchsorted(np.cumsum(held), MAX_PAIRS, side="right"))]
     negatives = items - records.masked(SEARCH_TEST)[: len(held)] - held
     sizes = [m for m in NEGATIVES if m < items] or [items // 2]
@@ -25,7 +25,7 @@ def sampled(records: Records, metric: str, k: int) -> pd.DataFrame:
         full = np.mean([eval_core.metrics(ranks, held, k)[metric].mean() for ranks in runs])
         for m in sizes:
             score = np.mean([expected(ranks, held, negatives, m, metric, k).mean() for ranks in runs])
-            rows.append((label(records, model), m, score, full, int((held > 0).sum())))
+            rows.append((records.history.label(model), m, score, full, int((held > 0).sum())))
     frame = pd.DataFrame(rows, columns=["model", "negatives", "sampled", "full", "users"])
     places = frame.groupby("negatives")[["sampled", "full"]].rank(method="min", ascending=False).astype(int)
     return frame.join(places.add_suffix("_place")).sort_values(["full_place", "negatives"])

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from soundcheck import stats
-from soundcheck.records import Records
-from soundcheck.tables.recipe import label, table
+from soundcheck.models import EMBEDDER, SERVED
+from soundcheck.record.ranks import Records
+from soundcheck.tables.recipe import table
 
 RULES = {"higher_mean": "Higher mean wins", "uncorrected": "Uncorrected bootstrap", "soundcheck": "This report's rule"}
 
@@ -25,7 +26,7 @@ def by_history(records: Records, part: str, metric: str, k: int) -> pd.DataFrame
         span = "–".join(map(str, sorted({size[members].min(), upper[at]})))
         for model in records.primary_scores(part):
             interval = stats.mean_interval(scores[model].mean(axis=0)[members])
-            rows.append((label(records, model), span, int(members.sum()), *interval))
+            rows.append((records.history.label(model), span, int(members.sum()), *interval))
     return pd.DataFrame(rows, columns=["model", "history", "users", "score", "low", "high"])
 
 
@@ -34,11 +35,11 @@ def by_popularity(records: Records, part: str) -> pd.DataFrame:
     """The share of held-out items that reach the top k, at the primary cutoff."""
     rows = []
     for model in records.primary_scores(part):
-        runs = [run["lists"]["segments"] for run in records.runs(model, part)]
+        runs = [run.lists["segments"] for run in records.runs(model, part)]
         for segment, counts in runs[0].items():
             if counts["held_out"]:
                 found = np.mean([run[segment]["hits"] for run in runs]) / counts["held_out"]
-                rows.append((label(records, model), segment, counts["items"], counts["held_out"], found))
+                rows.append((records.history.label(model), segment, counts["items"], counts["held_out"], found))
     return pd.DataFrame(rows, columns=["model", "segment", "items", "held_out", "found"])
 
 
@@ -47,9 +48,11 @@ def lists(records: Records, part: str) -> pd.DataFrame:
     """Per finalist: its primary score, what its lists are like, and what it costs to fit."""
     rows = []
     for model, scores in records.primary_scores(part).items():
-        runs = pd.DataFrame(run["lists"] for run in records.runs(model, part))
-        runs["core_seconds"] = [run["fit_seconds"] * run["threads"] for run in records.runs(model, part)]
-        rows.append({"model": label(records, model), "score": scores.mean(), **runs.drop(columns="segments").mean()})
+        runs = pd.DataFrame(run.lists for run in records.runs(model, part))
+        runs["core_seconds"] = [run.fit_seconds * run.threads for run in records.runs(model, part)]
+        rows.append(
+            {"model": records.history.label(model), "score": scores.mean(), **runs.drop(columns="segments").mean()}
+        )
     return pd.DataFrame(rows)
 
 
@@ -73,6 +76,7 @@ def short_histories(records: Records) -> pd.DataFrame:
 
 def _diagnosed(records: Records, name: str) -> dict[str, Any]:
     history = records.history
-    models = history.finalists.keys() & ({"ease", "als"} if name == "serving" else history.finalists.keys())
-    records.consulted |= {history.diagnosis["line"], *(history.results[history.finalists[m]]["line"] for m in models)}
-    return history.diagnosis[name]
+    models = history.finalists.keys() & ({SERVED, EMBEDDER} if name == "serving" else history.finalists.keys())
+    assert history.diagnosis
+    records.consulted |= {history.diagnosis.line, *(history.results[history.finalists[m]].line for m in models)}
+    return getattr(history.diagnosis, name)

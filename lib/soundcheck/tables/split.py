@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from soundcheck.records import Records
+from soundcheck.record.ranks import Records
 from soundcheck.tables.recipe import table
 
 PARTS = ("train", "search-test", "holdout")

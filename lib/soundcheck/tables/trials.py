@@ -5,20 +5,13 @@ import pandas as pd
 from scipy.special import comb
 
 from soundcheck import stats
-from soundcheck.log import Entry
-from soundcheck.records import Records
-from soundcheck.tables.recipe import label, table, views
-from soundcheck.wording import settings_text
+from soundcheck.models import EMBEDDER
+from soundcheck.record.events import Trial
+from soundcheck.record.ranks import Records
+from soundcheck.tables.recipe import table, views
 
 HALVINGS = 200
 MAX_HALVED_USERS = 20_000
-
-
-def finished(records: Records, role: str, model: str | None = None) -> list[Entry]:
-    """The plan's trials in a role that did not fail."""
-    history = records.history
-    chosen = (name for name, t in history.planned.items() if t["role"] == role and model in (None, t["model"]))
-    return [history.results[name] for name in chosen if "error" not in history.results[name]]
 
 
 @table
@@ -26,8 +19,8 @@ def leaderboard(records: Records, k: int) -> pd.DataFrame:
     """Every configuration that was ever scored, with those that an amendment dropped."""
     history, rows = records.history, []
     for name, run in history.results.items():
-        if "error" not in run:
-            role = history.planned[name]["role"] if name in history.planned else "dropped"
+        if not run.error:
+            role = history.planned[name].role if name in history.planned else "dropped"
             row = {**_named(records, run), "role": "finalist" if name in history.finalists.values() else role}
             rows.append(row | _intervals(records, run, k))
     return pd.DataFrame(rows).sort_values("trial")
@@ -36,8 +29,8 @@ def leaderboard(records: Records, k: int) -> pd.DataFrame:
 @table
 def capacity(records: Records, k: int) -> pd.DataFrame:
     rows = []
-    for run in finished(records, "sweep", "als"):
-        settings = records.history.planned[run["trial"]]["settings"]
+    for run in records.history.finished("sweep", EMBEDDER):
+        settings = records.history.planned[run.trial].settings
         row = {**_named(records, run), "factors": settings["factors"], "regularisation": settings["regularization"]}
         rows.append(row | _intervals(records, run, k))
     return pd.DataFrame(rows)
@@ -50,7 +43,7 @@ def tuning(records: Records, k: int) -> pd.DataFrame:
     for model, name in records.history.leaders.items():
         best = records.history.results[name]
         row = _named(records, best) | {f"tuned {view}": scores.mean() for view, scores in views(records, best, k)}
-        for run in finished(records, "untuned", model):
+        for run in records.history.finished("untuned", model):
             row |= {f"untuned {view}": scores.mean() for view, scores in views(records, run, k)}
         rows.append(row)
     return pd.DataFrame(rows)
@@ -61,10 +54,10 @@ def best_of(records: Records, metric: str, k: int) -> pd.DataFrame:
     """The expected best score among n of a model's trials drawn at random, for each n."""
     rows = []
     for model in records.history.leaders:
-        scores = np.sort([records.metrics(run, k)[metric].mean() for run in finished(records, "search", model)])
+        scores = np.sort([records.metrics(run, k)[metric].mean() for run in records.history.finished("search", model)])
         for n in range(1, len(scores) + 1) if len(scores) > 1 else ():
             chance_of_being_best = comb(np.arange(len(scores)), n - 1) / comb(len(scores), n)
-            rows.append((label(records, model), n, chance_of_being_best @ scores))
+            rows.append((records.history.label(model), n, chance_of_being_best @ scores))
     return pd.DataFrame(rows, columns=["model", "trials", "best"])
 
 
@@ -79,23 +72,25 @@ def optimism(records: Records, metric: str, k: int) -> pd.DataFrame:
     weights = [side / side.sum(axis=1, keepdims=True) for side in (half, 1 - half)]
     rows = []
     for model in records.history.leaders:
-        runs = finished(records, "search", model)
+        runs = records.history.finished("search", model)
         if len(runs) > 1:
             scores = np.column_stack([records.metrics(run, k)[metric][:users] for run in runs])
             a, b = (np.round(side @ scores, 12) for side in weights)
             choosing, other = np.vstack([a, b]), np.vstack([b, a])
             chosen, fresh = choosing.max(axis=1), other[np.arange(len(other)), choosing.argmax(axis=1)]
             low, high = np.quantile((chosen - fresh).reshape(2, -1).mean(axis=0), [0.05, 0.95])
-            rows.append((label(records, model), chosen.mean(), fresh.mean(), (chosen - fresh).mean(), low, high, users))
+            rows.append(
+                (records.history.label(model), chosen.mean(), fresh.mean(), (chosen - fresh).mean(), low, high, users)
+            )
     return pd.DataFrame(rows, columns=["model", "where_chosen", "elsewhere", "flattery", "low", "high", "users"])
 
 
-def _named(records: Records, run: Entry) -> dict[str, str]:
-    settings = settings_text(records.history, run["trial"]) or "none"
-    return {"trial": run["trial"], "model": label(records, run["model"]), "settings": settings}
+def _named(records: Records, run: Trial) -> dict[str, str]:
+    settings = records.history.settings_text(run.trial) or "none"
+    return {"trial": run.trial, "model": records.history.label(run.model), "settings": settings}
 
 
-def _intervals(records: Records, run: Entry, k: int) -> dict[str, float]:
+def _intervals(records: Records, run: Trial, k: int) -> dict[str, float]:
     row: dict[str, float] = {}
     for view, scores in views(records, run, k):
         mean, _, high = stats.mean_interval(scores)

@@ -1,0 +1,182 @@
+"""Scores ranked lists from any tool with the harness's own metrics, and compares them."""
+
+import json
+import os
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+import eval_core
+from soundcheck import stats
+from soundcheck.comparison import lists
+from soundcheck.config.view import metric_name
+from soundcheck.data.settings import Dialect
+from soundcheck.data.text import COMPRESSED
+from soundcheck.stats.lists import scored
+from soundcheck.system import grids, machine
+from soundcheck.system.errors import UserError
+
+T = TypeVar("T")
+Cells = list[list[str]]
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    k: int
+    metric: str
+    users: int
+    metrics: dict[str, dict[str, float]]
+    comparisons: list[stats.Claim]
+    counts: dict[str, dict[str, int]]  # per run: missing_users, extra_users and tied_hits
+    notes: list[str]
+    user_ids: list[str] = field(compare=False)
+    per_user: dict[str, dict[str, np.ndarray]] = field(compare=False)  # run, metric, then in the order of user_ids
+
+    def to_json(self) -> str:
+        shown = {key: getattr(self, key) for key in ("k", "metric", "users", "metrics", "counts", "notes")}
+        claims = [asdict(claim) | {"verdict": stats.verdict(claim)} for claim in self.comparisons]
+        return json.dumps(shown | {"comparisons": claims}, indent=2)
+
+    def to_text(self) -> str:
+        return "\n\n".join([*(grids.plain(rows, _sides(rows)) for rows in self._tables()), "\n".join(self.notes)])
+
+    def to_markdown(self) -> str:
+        tables = [grids.markdown(rows, _sides(rows)) for rows in self._tables()]
+        return "\n\n".join([*tables, *map(grids.markdown_text, self.notes)])
+
+    def to_latex(self) -> str:
+        tables = [grids.latex(rows, _sides(rows)) for rows in self._tables()]
+        return "\n\n".join([*tables, *map(grids.latex_text, self.notes)])
+
+    __repr__ = to_text
+    _repr_markdown_ = to_markdown
+
+    def _tables(self) -> list[Cells]:
+        scores = [["Run", *(metric_name(metric, self.k) for metric in eval_core.METRICS)]]
+        scores += [[name, *(f"{mean:.4f}" for mean in means.values())] for name, means in self.metrics.items()]
+        gap = f"{metric_name(self.metric, self.k)} difference"
+        claims = [["Pair", gap, "95% interval", "p (Holm)", "Win/tie/loss", "Verdict"]]
+        claims += map(_claim_cells, self.comparisons)
+        return [scores, claims] if self.comparisons else [scores]
+
+
+def compare(
+    truth: Any, runs: Any, k: int = 10, metric: str = "ndcg", *, encoding: str = "utf-8", decimal: str | None = None
+) -> Comparison:
+    """Five metrics at cutoff k for each run, and a corrected paired comparison of every two runs on `metric`.
+
+    The truth and each run are a path or a data frame. `runs` is one run, a list of them, or a dict from name to run.
+    """
+    if metric not in eval_core.METRICS:
+        raise UserError(f"There is no metric {metric!r}; choose one of {', '.join(eval_core.METRICS)}.")
+    if not isinstance(k, int | np.integer) or not 1 <= k <= 10**9:
+        raise UserError(f"The cutoff k is {k}; give a whole number from 1, such as 10.")
+    k, dialect = int(k), Dialect.checked({"encoding": encoding, "decimal": decimal})
+    named = _by_name(runs)
+    held_out = _read(lists.read_truth, "truth", truth, dialect)
+
+    def score(name: str) -> tuple[dict[str, np.ndarray], dict[str, int], list[str]]:
+        return _score(name, _read(partial(lists.read_run, k=k), name, named[name], dialect), held_out, k)
+
+    with ThreadPoolExecutor(min(machine.cores() + 1, 8)) as pool:
+        scores, counts, notes = zip(*pool.map(score, named), strict=True)
+    per_user = dict(zip(named, scores, strict=True))
+    return Comparison(
+        k=k,
+        metric=metric,
+        users=len(held_out.user_ids),
+        metrics={name: {key: float(run[key].mean()) for key in eval_core.METRICS} for name, run in per_user.items()},
+        comparisons=stats.compare({name: run[metric] for name, run in per_user.items()}),
+        counts=dict(zip(named, counts, strict=True)),
+        notes=_truth_notes(held_out) + [note for of_run in notes for note in of_run],
+        user_ids=held_out.user_ids.to_pylist(),
+        per_user=per_user,
+    )
+
+
+def _by_name(runs: Any) -> dict[str, Any]:
+    """Files are named by their stems, or by more of their paths where the stems clash."""
+    if not isinstance(runs, Mapping):
+        runs = list(runs) if isinstance(runs, Sequence) and not isinstance(runs, str) else [runs]
+    if not len(runs):
+        raise UserError("There is nothing to score; give at least one run.")
+    if isinstance(runs, Mapping):
+        return {str(name): run for name, run in runs.items()}
+    paths = [Path(run if isinstance(run, str | os.PathLike) else f"run {n}") for n, run in enumerate(runs, 1)]
+    stems = [Path(path.stem).stem if path.suffix.lower() in COMPRESSED else path.stem for path in paths]
+    for names in (stems, [path.name for path in paths], [path.as_posix() for path in paths]):
+        if len(set(names)) == len(runs):
+            return dict(zip(names, runs, strict=True))
+    return {f"{stem} ({n})": run for n, (stem, run) in enumerate(zip(stems, runs, strict=True), 1)}
+
+
+def _read(reader: Callable[[Path, Dialect], T], name: str, source: Any, dialect: Dialect) -> T:
+    if isinstance(source, str | os.PathLike):
+        return reader(Path(source), dialect)
+    from soundcheck.data.parquet import write_table
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "the data frame")  # messages name the file
+        try:
+            write_table(source, path)
+            return reader(path, Dialect(format="parquet"))
+        except UserError as error:
+            raise UserError(f"{name}: {error}") from None
+
+
+def _score(
+    name: str, run: lists.Run, truth: lists.Truth, k: int
+) -> tuple[dict[str, np.ndarray], dict[str, int], list[str]]:
+    users, items = lists.positions(run.user_ids, truth.user_ids), lists.positions(run.item_ids, truth.item_ids)
+    if users.max() < 0:
+        raise UserError(
+            f"{name} shares no user with the truth (it has {run.user_ids[0].as_py()!r}, the truth has "
+            f"{truth.user_ids[0].as_py()!r}); ids are compared as text, so write them the same way in both."
+        )
+    pairs = users[run.user] << 32 | items[run.item]  # negative if either is unknown
+    metrics, hit = scored(truth.pairs, pairs, run.rank, k)
+    missing, extra = len(truth.user_ids) - int((users >= 0).sum()), int((users < 0).sum())
+    tied = int(run.tied[hit].sum())
+    notes = {
+        f"users with no list, scored as 0: {missing:,}": missing,
+        f"users with no held-out items, ignored: {extra:,}": extra,
+        f"hits that tie with another item, placed by item id: {tied:,}": tied,
+        "has no scores or ranks, so its lists are taken in the order written": run.ordered_by == "line",
+        "none of its items is in the truth; check that the ids are written the same way": items.max() < 0,
+    }
+    return (
+        metrics,
+        {"missing_users": missing, "extra_users": extra, "tied_hits": tied},
+        [f"{name}: {note}." for note, applies in notes.items() if applies],
+    )
+
+
+def _truth_notes(truth: lists.Truth) -> list[str]:
+    notes = {
+        f"Scored users: {len(truth.user_ids):,}. Held-out items: {len(truth.pairs):,}.": True,
+        f"Users with no relevance above 0, not scored: {truth.empty_users:,}.": truth.empty_users,
+        "The truth has grades of relevance; every grade above 0 counts the same.": truth.graded,
+    }
+    return [note for note, applies in notes.items() if applies]
+
+
+def _claim_cells(claim: stats.Claim) -> list[str]:
+    undecided = not claim.real and not claim.withheld and claim.detectable > 0
+    return [
+        f"{claim.first} vs {claim.second}",
+        f"{claim.difference:+.4f}",
+        f"[{claim.low:+.4f}, {claim.high:+.4f}]",
+        f"{claim.p:.4f}",
+        f"{claim.wins}/{claim.ties}/{claim.losses}",
+        stats.verdict(claim) + (f" (could detect {claim.detectable:.4f})" if undecided else ""),
+    ]
+
+
+def _sides(rows: Cells) -> str:
+    return "".join("l" if heading in ("Run", "Pair", "Verdict") else "r" for heading in rows[0])

@@ -1,0 +1,120 @@
+"""A study's parameter file, checked before anything runs."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from soundcheck.data.settings import DataSettings
+from soundcheck.system import files
+from soundcheck.system.errors import UserError
+from soundcheck.system.settings import Section, read_yaml
+
+MAX_K = 100  # trials keep their ranks up to here
+Metric = Literal["precision", "recall", "ndcg", "mrr", "map"]
+Cutoff = Annotated[int, Field(ge=1, le=MAX_K, strict=True)]
+Name = Annotated[str, Field(pattern=r"^\w[\w. -]*$")]
+# Per setting: a fixed value, a list to cross, or a range or choice to sample. `plan` reads and checks these.
+Space = dict[str, Any]
+
+
+class Words(Section):
+    user: str = "user"
+    users: str = "users"
+    item: str = "item"
+    items: str = "items"
+
+
+class SplitSettings(Section):
+    always_hashed = frozenset({"by", "seed", "search_test", "holdout"})
+
+    by: Literal["random", "time"] = "random"
+    seed: int = 0
+    search_test: float = Field(default=0.16, gt=0, lt=1)
+    holdout: float = Field(default=0.2, gt=0, lt=1)
+
+    @model_validator(mode="after")
+    def _leaves_train(self) -> Self:
+        if self.search_test + self.holdout >= 1:
+            raise ValueError("search_test and holdout must add up to less than 1")
+        return self
+
+
+class Primary(Section):
+    always_hashed = frozenset({"metric", "k"})
+
+    metric: Metric = "ndcg"
+    k: Cutoff = 10
+
+
+class Search(Section):
+    always_hashed = frozenset({"trials", "seed", "seeds", "models", "sweeps"})
+
+    trials: int = Field(ge=1, le=1000)
+    seed: int = Field(default=0, ge=0, lt=2**30)
+    seeds: int = Field(default=5, ge=5, le=100)
+    models: dict[Name, Space] = Field(min_length=1)
+    sweeps: dict[Name, Space] = {}
+
+
+class Reproduction(Section):
+    """A published result that the study sets out to repeat, at the primary cutoff."""
+
+    source: str
+    model: str
+    scores: dict[Metric, float]
+
+
+class Params(Section):
+    name: Name
+    title: str = ""
+    caveat: str = ""
+    words: Words = Words()
+    data: DataSettings
+    split: SplitSettings = SplitSettings()
+    primary: Primary = Primary()
+    search: Search
+    reproduces: Reproduction | None = None
+    # The view: which cutoff and metric the figures open on. Neither is part of the plan.
+    k: Cutoff | None = None
+    metric: Metric | None = None
+
+    root: Path  # the report's folder; set by whoever loads the file
+
+    @model_validator(mode="after")
+    def _reproduces_a_model(self) -> Self:
+        if self.reproduces and self.reproduces.model not in self.search.models:
+            raise ValueError("`reproduces.model` must be one of `search.models`")
+        return self
+
+    @property
+    def records(self) -> Path:
+        return self.root / "records" / self.name
+
+    @property
+    def split_hash(self) -> str:
+        data = {key: value for key, value in self.data.hashed().items() if key not in ("credit", "download")}
+        return files.digest([data, self.split.hashed()])
+
+    @property
+    def work(self) -> Path:
+        """Caches that hold source data. Git ignores them, and all of them can be rebuilt."""
+        return self.root / ".soundcheck" / "studies" / self.name
+
+
+def load(path: str | Path) -> Params:
+    """Read a parameter file. The report's root is the folder above `params/`, or else the file's own."""
+    path = Path(path)
+    folder = path.absolute().parent.resolve()
+    params = Params.checked({**read_yaml(path), "root": folder.parent if folder.name == "params" else folder}, path)
+    if params.name != path.stem:
+        raise UserError(
+            f"{path} says `name: {params.name}`, so it would share that study's records. Set `name: {path.stem}`."
+        )
+    return params
+
+
+def find(root: Path, name: str) -> Path | None:
+    """The parameter file of a study in a report."""
+    places = (folder / f"{name}{suffix}" for folder in (root / "params", root) for suffix in (".yml", ".yaml"))
+    return next((path for path in places if path.is_file()), None)

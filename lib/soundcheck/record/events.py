@@ -1,0 +1,157 @@
+"""What a line of the log can say. Every record format is read into these; docs/records.md describes the fields."""
+
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+
+from soundcheck.config.params import Search
+
+SEARCH_TEST, HOLDOUT = "search_test", "holdout"
+
+
+class Fields(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class Event(Fields):
+    """The log fills these in when it appends the event."""
+
+    line: int = 0
+    format: int = 0
+    time: str = ""
+    previous: str = ""
+    hash: str = ""
+
+    @property
+    def when(self) -> str:
+        return self.time[:19].replace("T", " ")
+
+
+class Stored(Event):
+    """An event that may vouch for a file of the records."""
+
+    file: str = ""
+    sha256: str = ""
+
+
+class Split(Stored):
+    event: Literal["split"] = "split"
+    sources: list[str]
+    settings: str
+    data: str
+    sketch: dict[str, Any] | None = None
+    rule: dict[str, Any]
+    generated: bool
+    shape: tuple[int, int]
+    hashes: dict[str, str]
+    report: dict[str, Any]
+
+
+class PlannedModel(Fields):
+    label: str
+    random: bool
+    # The rest is for an author's model.
+    own_class: str | None = Field(default=None, alias="class")
+    files: list[str] | None = None
+    syntax: str | None = None
+    colour: str | None = None
+    citation: str | None = None
+
+
+class PlannedTrial(Fields):
+    id: str
+    model: str
+    role: Literal["search", "untuned", "sweep"]
+    settings: dict[str, Any]
+    seed: int
+
+
+class Plan(Event):
+    event: Literal["plan"] = "plan"
+    harness: str
+    spec: dict[str, Any]  # exactly what was hashed
+    spec_hash: str
+    models: dict[str, PlannedModel]
+    trials: list[PlannedTrial]
+    siblings: list[str] = []
+    reason: str | None = None  # of an amendment
+    changes: list[str] = []
+
+    @cached_property
+    def search(self) -> Search:
+        return Search.model_validate(self.spec["search"])
+
+    @property
+    def primary(self) -> tuple[str, int]:
+        return self.spec["primary"]["metric"], self.spec["primary"]["k"]
+
+    @property
+    def sources(self) -> dict[str, str]:
+        """The hash of each author's model's code."""
+        return self.spec["sources"]
+
+
+class Run(Stored):
+    """One configuration under one seed: its error, or else its scores."""
+
+    trial: str
+    model: str
+    seed: int
+    threads: int = 1
+    versions: dict[str, str] = {}
+    error: str | None = None
+    scores: dict[str, float] = {}
+    fit_seconds: float = 0
+    rank_seconds: float = 0
+
+
+class Trial(Run):
+    event: Literal["trial"] = "trial"
+    part: ClassVar[str] = SEARCH_TEST
+
+
+class Refit(Run):
+    event: Literal["refit"] = "refit"
+    part: str
+    lists: dict[str, Any] = {}
+
+
+class Retry(Event):
+    event: Literal["retry"] = "retry"
+    failures: list[int]
+
+
+class Diagnosis(Event):
+    event: Literal["diagnosis"] = "diagnosis"
+    plan: str
+    finalists: dict[str, str]
+    detectable: float | None
+    calibration: dict[str, Any] = {}
+    serving: dict[str, Any] = {}
+
+
+class Promotion(Event):
+    event: Literal["promotion"] = "promotion"
+    finalists: dict[str, str]
+    reason: str
+
+
+class Unseal(Event):
+    event: Literal["unseal"] = "unseal"
+    finalists: dict[str, str]
+    siblings: list[str]
+
+
+class Close(Event):
+    event: Literal["close"] = "close"
+
+
+class Recovery(Event):
+    event: Literal["recovery"] = "recovery"
+    dropped_bytes: int
+
+
+Scored = Trial | Refit
+AnyEvent = Split | Plan | Trial | Refit | Retry | Diagnosis | Promotion | Unseal | Close | Recovery
+PARSER: TypeAdapter[AnyEvent] = TypeAdapter(Annotated[AnyEvent, Field(discriminator="event")])

@@ -1,0 +1,94 @@
+"""What a study found: its log, and the ranks that the log vouches for. No source data is needed to read them."""
+
+import io
+import lzma
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+import eval_core
+from soundcheck import stats
+from soundcheck.record.events import HOLDOUT, SEARCH_TEST, Refit, Scored, Stored
+from soundcheck.record.history import History
+from soundcheck.record.log import Log
+from soundcheck.system import files
+from soundcheck.system.errors import UserError
+
+
+def store(folder: Path, name: str, values: np.ndarray) -> dict[str, str]:
+    """Save whole numbers in the fewest bytes, and return the fields by which a log entry vouches for them."""
+    values, content = values.astype(np.min_scalar_type(values.max(initial=0))), io.BytesIO()
+    np.save(content, values)
+    width = values.itemsize.bit_length() - 1  # telling LZMA where each number starts saves about a tenth
+    options = {"id": lzma.FILTER_LZMA2, "preset": 6 if values.size < 10**5 else 0, "lc": 0, "lp": width, "pb": width}
+    path = folder / f"{name}.npy.xz"
+    files.write(path, lzma.compress(content.getvalue(), filters=[options]))
+    return {"file": f"{name}.npy.xz", "sha256": files.sha256(path)}
+
+
+def strays(folder: Path, history: History) -> list[str]:
+    """Stored files that no line of the log accounts for."""
+    stored = {path.relative_to(folder).as_posix() for path in folder.rglob("*.npy.xz")}
+    return sorted(stored - {entry.file for entry in history.entries if isinstance(entry, Stored)})
+
+
+class Records:
+    def __init__(self, folder: Path, history: History | None = None) -> None:
+        self.folder, self.history = folder, history or Log(folder).history
+        self._arrays: dict[str, np.ndarray] = {}
+        self._scores: dict[tuple[str, int], dict[str, dict[str, np.ndarray]]] = {}
+        self.consulted: set[int] = set()  # the log lines whose files were read, for a figure to cite
+
+    def array(self, entry: Stored) -> np.ndarray:
+        self.consulted.add(entry.line)
+        if entry.file not in self._arrays:
+            path = self.folder / entry.file
+            if not files.intact(path, entry.sha256):
+                raise UserError(f"{path} is missing, or is not the file that the log records. Restore it.")
+            self._arrays[entry.file] = np.load(io.BytesIO(lzma.decompress(path.read_bytes())))
+        return self._arrays[entry.file].astype(np.int32)
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """users × 3: each user's number of train, search-test and holdout items."""
+        return self.array(self.history.split)
+
+    def held(self, part: str = SEARCH_TEST) -> np.ndarray:
+        return self.sizes[:, eval_core.HOLDOUT if part == HOLDOUT else eval_core.SEARCH_TEST]
+
+    def masked(self, part: str) -> np.ndarray:
+        return self.sizes[:, : eval_core.HOLDOUT if part == HOLDOUT else eval_core.SEARCH_TEST].sum(axis=1)
+
+    def scored_users(self, part: str = SEARCH_TEST) -> int:
+        return int((self.held(part) > 0).sum())
+
+    def metrics(self, run: Scored, k: int) -> dict[str, np.ndarray]:
+        """Each scored user's five metrics in one trial or refit."""
+        return eval_core.metrics(self.array(run), self.held(run.part), k)
+
+    def runs(self, model: str, part: str) -> list[Refit]:
+        """A finalist's refits, one per seed."""
+        return self.history.runs(model, part)
+
+    def finalist_scores(self, part: str, k: int) -> dict[str, dict[str, np.ndarray]]:
+        """metric → model → seeds × users."""
+        runs = {model: self.runs(model, part) for model in self.history.scored(part)}
+        self.consulted |= {self.history.split.line, *(run.line for of_model in runs.values() for run in of_model)}
+        if (part, k) not in self._scores:
+            by_model = {model: [self.metrics(run, k) for run in of_model] for model, of_model in runs.items()}
+            self._scores[part, k] = {
+                metric: {model: np.stack([run[metric] for run in found]) for model, found in by_model.items()}
+                for metric in eval_core.METRICS
+            }
+        return self._scores[part, k]
+
+    def primary_scores(self, part: str) -> dict[str, np.ndarray]:
+        """model → seeds × users on the primary metric, best model first."""
+        metric, k = self.history.primary
+        scores = self.finalist_scores(part, k)[metric]
+        return dict(sorted(scores.items(), key=lambda pair: -pair[1].mean()))
+
+    def claims(self, part: str) -> list[stats.Claim]:
+        """The study's verdicts: every pair of finalists on the primary metric, the higher mean first."""
+        return stats.compare(self.primary_scores(part))

@@ -1,0 +1,126 @@
+"""An author's own model: finding its class, learning its settings, and fitting it like a built-in one."""
+
+import importlib
+import inspect
+import random
+import re
+import sys
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from soundcheck.models.base import Model
+from soundcheck.search import own_code
+from soundcheck.system.errors import UserError
+
+
+def find(path: str) -> type:
+    """The class named `module.Class` or `module:Class`. Only a worker calls this, since it runs the author's code."""
+    module, name = own_code.split(path)
+    try:
+        kind = getattr(importlib.import_module(module), name)
+    except (Exception, SystemExit) as error:
+        reason = f"{type(error).__name__}: {error}"
+        if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
+            reason = f"there is no module {module} in the report's folder or installed."
+        raise UserError(f"The model {path} cannot be imported: {reason}") from None
+    if not all(callable(getattr(kind, method, None)) for method in ("fit", "score")):
+        raise UserError(f"The model {path} needs the methods fit(train) and score(users).")
+    return kind
+
+
+@dataclass(frozen=True)
+class Constructor:
+    """What a model's class takes, in a form that can leave the process that imported it."""
+
+    name: str
+    signature: inspect.Signature  # each default is a number, or None in place of anything else
+
+    @classmethod
+    def of(cls, kind: type) -> "Constructor":
+        try:
+            parameters = list(inspect.signature(kind).parameters.values())
+        except ValueError:  # a compiled class need not say
+            parameters = [inspect.Parameter("settings", inspect.Parameter.VAR_KEYWORD)]
+        plain = []
+        for parameter in parameters:
+            kept = parameter.default is parameter.empty or type(parameter.default) in (int, float)
+            plain.append(parameter.replace(annotation=parameter.empty, default=parameter.default if kept else None))
+        return cls(kind.__name__, inspect.Signature(plain))
+
+    @property
+    def settings(self) -> dict[str, inspect.Parameter]:
+        """The named arguments, but for the seed."""
+        return {
+            name: parameter
+            for name, parameter in self.signature.parameters.items()
+            if name != "seed" and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+        }
+
+    def seeded(self, given: dict[str, Any], seed: int) -> dict[str, Any]:
+        return {**given, "seed": seed} if "seed" in self.signature.parameters else given
+
+    def checked(self, given: dict[str, Any], where: str) -> dict[str, Any]:
+        try:
+            self.signature.bind(**self.seeded(given, 0))
+        except TypeError as error:
+            raise UserError(f"`{where}` does not fit {self.name}: {error}.") from None
+        return {name: _number(value) for name, value in given.items()}
+
+
+@dataclass(frozen=True)
+class Inspected:
+    constructor: Constructor
+    files: list[str]  # of the report's folder
+    declared: dict[str, str]  # those of its label, colour and citation that the class gives
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """A worker's task: import the class, and say what it takes and which of the report's files it is made of."""
+
+    path: str
+    root: Path
+
+    def __call__(self, data: object, threads: int) -> Inspected:
+        # Bytecode is checked only by size and whole seconds, so it could stand in for a source that is edited next.
+        sys.dont_write_bytecode = True
+        kind = find(self.path)
+        given = {name: getattr(kind, name, None) for name in ("label", "colour", "citation")}
+        declared = {name: value for name, value in given.items() if isinstance(value, str) and value.strip()}
+        if not re.fullmatch("#[0-9a-fA-F]{6}", declared.get("colour", "#000000")):
+            raise UserError(f"The colour of {self.path} is {declared['colour']!r}; write it like '#8468d8'.")
+        return Inspected(Constructor.of(kind), own_code.local_files(self.path, self.root), declared)
+
+
+class Own(Model):
+    """Gives an author's class the guarantees that the built-in models keep by themselves."""
+
+    all_cores = True
+    _one_at_a_time = threading.Lock()
+
+    def __init__(self, path: str, given: dict[str, Any], seed: int) -> None:
+        import numpy as np
+
+        kind = find(path)
+        random.seed(seed)
+        np.random.seed(seed)
+        if "torch" in sys.modules:
+            sys.modules["torch"].manual_seed(seed)
+        self.model = kind(**Constructor.of(kind).seeded(given, seed))
+
+    def fit(self, train: Any) -> None:
+        self.model.fit(train.copy())  # the original masks the ranking
+
+    def score(self, users: Any) -> Any:
+        import numpy as np
+
+        with self._one_at_a_time:
+            scores = self.model.score(users.copy())
+            return scores.toarray() if hasattr(scores, "toarray") else np.asarray(scores).copy()
+
+
+def _number(value: Any) -> Any:
+    """PyYAML reads 1e-3 as text."""
+    return float(value) if isinstance(value, str) and re.fullmatch(r"-?[\d.]+[eE][-+]?\d+", value) else value

@@ -1,0 +1,1 @@
+"""From notebooks to the site: papermill executes each chapter, and Quarto renders it. Also starting a report."""

@@ -1,0 +1,71 @@
+"""What surrounds a page: the links to other studies and chapters, and the index for searching them."""
+
+import html as markup
+import re
+from urllib.parse import quote
+
+from soundcheck.site.contents import Page
+from soundcheck.site.outputs import as_script
+
+
+def placed(html: str, page: Page, pages: list[Page]) -> str:
+    """Fill the template's gaps. They are comments, which no escaped text can imitate."""
+    up = "../" * page.path.count("/")
+
+    def link(to: Page, text: str, current: str | None = None) -> str:
+        marked = f' aria-current="{current}"' if current else ""
+        return f'<a href="{up}{quote(to.path)}"{marked}>{markup.escape(text)}</a>'
+
+    chapters = [other for other in pages if other.study is page.study]
+    fronts = [
+        other for at, other in enumerate(pages) if not (at and other.study and other.study is pages[at - 1].study)
+    ]
+    fronts.sort(key=lambda front: bool(front.study and front.study.history.split.generated))
+    scripts = ["vega", "charts"] if 'class="chart"' in html else []
+    if 'id="recommender"' in html:
+        scripts.append("recommender")
+    place = chapters.index(page)
+    before, after = chapters[max(place - 1, 0) : place], chapters[place + 1 : place + 2]
+    gaps = {
+        "head": f'<title>{markup.escape(page.title)}</title><link rel="stylesheet" href="{up}assets/site.css">'
+        f'<script src="{up}assets/site.js"></script>'
+        + "".join(f'<script defer src="{up}assets/{name}.js"></script>' for name in scripts),
+        "home": link(pages[0], "Soundcheck"),
+        "studies": "".join(
+            link(
+                front, front.study.title if front.study else front.label, "true" if front.study is page.study else None
+            )
+            for front in fronts
+        ),
+        "chapters": "".join(f"<li>{link(one, one.label, 'page' if one is page else None)}</li>" for one in chapters),
+        "turn": f"<span>{''.join(link(other, f'← {other.label}') for other in before)}</span>"
+        + "".join(link(other, f"{other.label} →") for other in after),
+    }
+    return re.sub(r"<!--soundcheck:(\w+)-->", lambda gap: gaps[gap[1]], html)
+
+
+def search_index(pages: list[Page], html: dict[str, str]) -> str:
+    """One entry per section, as a classic script: Quarto's own index cannot be fetched from file://."""
+    entries = []
+    for page in pages:
+        body = html[page.path].partition("<main")[2].partition(">")[2].partition("</main>")[0]
+        body = re.sub(r'(?s)<(script|details|noscript)\b.*?</\1>|<span class="sources">.*?</span>', " ", body)
+        for anchor, heading, prose in re.findall(
+            r'(?s)<h[12](?:[^>]*? id="([^"]*)")?[^>]*>(.*?)</h[12]>(.*?)(?=<h[12]|\Z)', body
+        ):
+            link = quote(page.path) + (f"#{anchor}" if anchor else "")
+            entries.append(
+                {
+                    "link": link,
+                    "folder": quote(page.folder),
+                    "where": page.title,
+                    "heading": _text(heading),
+                    "text": _text(prose),
+                }
+            )
+    return f"soundcheckIndex({as_script(entries)});\n"
+
+
+def _text(html: str) -> str:
+    inline = re.sub(r"</?(strong|em|a|span|code)\b[^>]*>", "", html)
+    return " ".join(markup.unescape(re.sub(r"<[^>]*>", " ", inline)).split())

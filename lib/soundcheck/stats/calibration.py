@@ -1,0 +1,62 @@
+"""Testing the test: simulated studies whose truth is known, put through the function that makes real claims."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from soundcheck import stats
+
+STUDIES = 1000
+MODELS = 6
+MAX_USERS = 2000
+BATCH = 100
+
+
+def simulate(scores: np.ndarray, seed_spread: float, seeds: int, studies: int = STUDIES) -> dict[str, Any]:
+    """`scores` is models × users from a real study, best model first; `seed_spread` is a seed's effect on a mean.
+
+    Simulated users are drawn from the real ones, so their scores are as skewed and as full of zeros. For coverage,
+    the truth is the real gap between the first two models. For false claims, each of six models takes, user by
+    user, the score of a real model chosen at random, so their true means are equal.
+    """
+    rng = np.random.RandomState(0)
+    users = min(scores.shape[1], MAX_USERS)
+    spread = seed_spread * np.sqrt(scores.shape[1] / users)  # as large beside the users' noise as in the real study
+    truth = scores[0].mean() - scores[1].mean()
+    covered = 0
+    false: dict[str, list[list[bool]]] = {"steady": [], "seeded": []}
+    for sample, means in _samples(scores, users, studies, rng):
+        (claim,) = stats.compare({"a": sample[0], "b": sample[1]}, means[:, :2])
+        covered += claim.low <= truth <= claim.high
+        equal, means = sample[2:], means[:, 2:]
+        false["steady"].append(_mistakes(equal, means))
+        shifts = rng.normal(0, spread, (MODELS, seeds))
+        false["seeded"].append(_mistakes(equal[:, None] + shifts[:, :, None], means + shifts.mean(axis=1)))
+    rules = ("soundcheck", "uncorrected", "higher_mean")
+    return {
+        "studies": studies,
+        "users": users,
+        "seed_spread": seed_spread,
+        "coverage": covered / studies,
+        **{case: dict(zip(rules, np.mean(found, axis=0).tolist(), strict=True)) for case, found in false.items()},
+    }
+
+
+def _samples(
+    scores: np.ndarray, users: int, studies: int, rng: np.random.RandomState
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Per study, the two real models and the six equal ones, with their bootstrap means."""
+    for done in range(0, studies, BATCH):
+        size = min(BATCH, studies - done)
+        model = rng.randint(len(scores), size=(size, 2 + MODELS, users))
+        model[:, 0], model[:, 1] = 0, 1
+        samples = scores[model, rng.randint(scores.shape[1], size=(size, 1, users))]
+        means = np.ascontiguousarray(stats.resample(samples.reshape(-1, users).T).T).reshape(size, 2 + MODELS, -1)
+        yield from zip(samples, means.transpose(0, 2, 1), strict=True)
+
+
+def _mistakes(equal: np.ndarray, means: np.ndarray) -> list[bool]:
+    """Whether each rule finds a winner among models that are in truth equal."""
+    found = stats.test([np.atleast_2d(scores) for scores in equal], means)
+    return [bool(claims.any()) for claims in (found.real, found.p_bootstrap < stats.ALPHA, found.difference)]

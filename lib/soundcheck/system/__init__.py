@@ -1,0 +1,1 @@
+"""Files, the machine, settings and errors. Nothing here knows what a study is."""

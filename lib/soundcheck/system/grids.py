@@ -1,0 +1,51 @@
+"""Rows of text, headings first, as a table for a terminal, Markdown or LaTeX. Users' text stays text in each.
+
+`sides` has an r for each column of numbers; the others are aligned left.
+"""
+
+import re
+from collections.abc import Sequence
+
+Rows = Sequence[Sequence[str]]
+_LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
+    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}"},
+}
+
+
+def plain(rows: Rows, sides: str = "") -> str:
+    """Dropping control characters keeps a name from driving the terminal."""
+    return _laid_out([[re.sub(r"[\x00-\x1f\x7f-\x9f]", "", cell) for cell in row] for row in rows], sides, "plain")
+
+
+def markdown(rows: Rows, sides: str) -> str:
+    cells = [
+        [markdown_text(cell) if side == "l" else cell for cell, side in zip(row, sides, strict=True)] for row in rows
+    ]
+    return re.sub(" +", " ", _laid_out(cells, sides, "pipe"))
+
+
+def latex(rows: Rows, sides: str) -> str:
+    """With booktabs' rules."""
+    cells = [[latex_text(cell) for cell in rows[0]]]
+    for row in rows[1:]:
+        cells.append([latex_text(cell) if side == "l" else f"${cell}$" for cell, side in zip(row, sides, strict=True)])
+    table = re.sub(" +", " ", _laid_out(cells, sides, "latex_raw"))
+    for rule in "toprule", "midrule", "bottomrule":
+        table = table.replace("\\hline", f"\\{rule}", 1)
+    return table
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"[\\`*_{}\[\]<>|$~^&#]|(?<!\w)@|^[-+]", r"\\\g<0>", " ".join(text.split()))
+
+
+def latex_text(text: str) -> str:
+    return re.sub("-(?=-)", "-{}", "".join(_LATEX.get(char, char) for char in " ".join(text.split())))
+
+
+def _laid_out(rows: Rows, sides: str, form: str) -> str:
+    from tabulate import tabulate
+
+    aligned = ["right" if side == "r" else "left" for side in sides.ljust(len(rows[0]))] if rows[1:] else None
+    return tabulate(rows[1:], rows[0], form, disable_numparse=True, colalign=aligned)

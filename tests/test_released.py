@@ -1,0 +1,82 @@
+"""A report as commit 8807035 left it, in record format 1, with its chapters and an author's own chapter and model.
+
+Its studies are `study` (closed), `sealed` and `half` (stopped in mid-search). `half-finished.json` has the scores
+with which that commit finished `half`. Never make the archive again with a later version.
+"""
+
+import json
+import tarfile
+
+import nbformat
+import pytest
+from kit import QUICK, ROOT, cli, make_study, page_text, plays, snapshot
+
+from soundcheck import Study
+from soundcheck.config import params
+from soundcheck.search import plan
+
+
+@pytest.fixture
+def report(tmp_path):
+    with tarfile.open(ROOT / "tests" / "released" / "format-1.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    return tmp_path
+
+
+def test_it_opens_finishes_upgrades_renders_and_audits(report):
+    paths = {name: report / "params" / f"{name}.yml" for name in ("study", "sealed", "half")}
+    assert [Study(path).history.stage for path in paths.values()] == ["closed", "searched", "searching"]
+    closed, logs = snapshot(report / "records" / "study"), {n: report / "records" / n / "log.jsonl" for n in paths}
+    before = {name: log.read_bytes() for name, log in logs.items()}
+
+    half = Study(paths["half"])
+    half.run()
+    expected = json.loads((report / "half-finished.json").read_bytes())
+    assert {name: half.history.score(name) for name in half.history.results} == pytest.approx(expected, abs=0.005)
+    Study(paths["sealed"]).promote(best=True, reason="They led."), Study(paths["sealed"]).unseal()
+
+    for path in report.glob("chapters/*.ipynb"):  # the others would only take time
+        if not path.name.startswith(("01", "12", "20")):
+            path.unlink()
+    front = report / "chapters" / "01-findings.ipynb"
+    front.write_text(front.read_text().replace("Why it can be believed", "My own words"))
+    mine = (report / "chapters" / "20-mine.ipynb").read_bytes()
+    assert "soundcheck upgrade" in cli("render", report, ok=False).stderr
+    assert "Replaced" in cli("upgrade", report).stdout and "up to date" in cli("upgrade", report).stdout
+    assert "My own words" in (report / "chapters" / "before-upgrade-1" / front.name).read_text()
+    assert (report / "chapters" / "20-mine.ipynb").read_bytes() == mine
+    assert 'name = "study"' in nbformat.read(front, 4).cells[0].source
+    cli("render", report)
+    assert "The longest has" in page_text(report / "_site" / "20-mine.html")
+
+    (report / "pure_svd.py").write_text((report / "pure_svd.py").read_text() + "# A comment.\n")
+    assert "the source of svd" in cli("audit", paths["half"], ok=False).stdout
+    for name in "study", "sealed":
+        assert "figures match" in cli("audit", paths[name]).stdout
+    assert snapshot(report / "records" / "study") == closed
+    assert all(log.read_bytes().startswith(before[name]) for name, log in logs.items())
+
+
+def test_the_same_parameters_still_give_the_same_hashes_and_trials(report):
+    study = params.load(report / "params" / "study.yml")
+    logged, drawn = Study(study).history, plan.draw_up(study)
+    assert (drawn.spec_hash, study.split_hash) == (logged.plan.spec_hash, logged.split.settings)
+    listed = [
+        [t for t in one.trials if t.role == "search" and t.model in ("als", "bpr", "ease")]
+        for one in (drawn, logged.plan)
+    ]
+    assert len(listed[0]) == 6 and listed[0] == listed[1]
+
+
+def test_a_new_setting_changes_no_hash_until_it_is_used():
+    class Later(params.SplitSettings):
+        folds: int = 1
+
+    assert Later().hashed() == {"by": "random", "seed": 0, "search_test": 0.16, "holdout": 0.2}
+    assert Later(folds=5).hashed()["folds"] == 5
+
+
+def test_a_study_of_its_grown_file_is_a_replication(report):
+    again = Study(make_study(report, QUICK, [*plays(), ("a newcomer", "Low", 1)], name="again"))
+    again.register()
+    assert again.history.siblings == ["study"]
