@@ -45,7 +45,8 @@ def site(closed_once, tmp_path_factory):
     add_chapter(
         root,
         "01-mine.ipynb",
-        "# Mine\n\nSee @fig-country, @fig-drawn, @fig-plan and @tbl-top.\n\n## Second\n\n![The plan](img/a%20b.svg){#fig-plan}",
+        "# Mine\n\nSee @fig-country, @fig-drawn, @fig-plan and @tbl-top.\n\n## Second\n\n"
+        "![The plan](img/a%20b.svg){#fig-plan}",
         BY_COUNTRY,
         "#| label: fig-drawn\n#| fig-cap: Drawn, after @holm1979.\n#| echo: false\n"
         f"from IPython.display import SVG\nSVG({SVG.format('made in a cell')!r})  # quietly",
