@@ -15,6 +15,7 @@ from soundcheck.data.events import Events
 from soundcheck.data.generated import generate
 from soundcheck.data.load import load
 from soundcheck.models.als import ALS
+from soundcheck.record.history import History
 from soundcheck.search import plan, trial
 from soundcheck.search.task import Data
 from soundcheck.system import machine
@@ -48,10 +49,12 @@ def prepare(shape: str, folder: Path) -> None:
     sparse.save_npz(folder / "test.npz", test, compressed=False)
     _outputs(folder, Data(train, test), as_files=shape == "large")
 
+    study = params.load(ROOT / "params" / "lastfm-360k.yml")
+    gridded = study.model_copy(update={"search": study.search.model_copy(update={"strategy": "sobol"})})
     taken, first = Counter[str](), []
-    for planned in plan.draw_up(params.load(ROOT / "params" / "lastfm-360k.yml")).model_dump()["trials"]:
-        taken[planned["model"]] += 1
-        first += [planned] if taken[planned["model"]] <= FIRST_TRIALS else []
+    for planned in plan.draw_up(gridded, plan.drafts(gridded), plan.facts(train), History()).trials:
+        taken[planned.model] += 1
+        first += [planned.model_dump()] if taken[planned.model] <= FIRST_TRIALS else []
     (folder / "plan.json").write_text(json.dumps(first))
 
 

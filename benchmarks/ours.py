@@ -118,7 +118,7 @@ def study(case: Case, precision: str, share: bool) -> Result:
             dataclasses.replace(f, settings=f.settings | {"precision": precision}) if f.model == "multvae" else f
             for f in fits
         ]
-        jobs = trial.jobs(fits, K) if share else [trial.Job([fit], K) for fit in fits]
+        jobs = trial.jobs(fits, "ndcg", K) if share else [trial.Job([fit], "ndcg", K) for fit in fits]
         best: dict[str, Any] = {}
         with closing(LocalPool(Data(case.train, case.test), case.folder)) as pool:
             for at, outcomes in pool.run([job.task(case.train.shape) for job in jobs]):

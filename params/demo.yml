@@ -10,15 +10,19 @@ split: {by: random, seed: 0}
 
 primary: {metric: ndcg, k: 10}
 
-# Lists are crossed, so every tunable model has a grid of six.
+# Lists are crossed, so every tunable model has a grid of six. The harness decides when BPR and Mult-VAE stop.
 search:
   trials: 6
   models:
     popularity: {}
-    als: {factors: 32, regularization: [10, 30, 60], confidence: [0.5, 1]}
-    bpr: {factors: 64, learning_rate: 0.01, regularization: [0.01, 0.03], epochs: [60, 120, 240]}
+    itemknn: {neighbours: [20, 60, 200], idf: [0, 2], asymmetry: 0.3, plays: 1}
+    userknn: {neighbours: [30, 100, 300], locality: [0, 1], plays: 1}
     bm25: {neighbours: [20, 60, 200], k1: 5, b: [0, 0.4], counts: log}
-    multvae: {hidden: [0, 100], latent: 32, beta: 0.5, learning_rate: 0.005, batch: 100, epochs: [10, 20, 30]}
+    rp3beta: {neighbours: 200, alpha: [0.5, 1], beta: [0, 0.2, 0.4], normalise: true}
+    gfcf: {rank: [8, 32, 128], weight: [0.1, 1]}
+    als: {factors: 32, regularization: [10, 30, 60], confidence: [0.5, 1]}
+    bpr: {factors: 64, learning_rate: [0.01, 0.03], regularization: [0.003, 0.01, 0.03]}
+    multvae: {hidden: [0, 100], latent: 32, beta: [0.2, 0.5, 1], learning_rate: 0.005, batch: 100}
     ease: {regularization: [30, 100, 300], dropout: 0.3, popularity: [0, 0.2]}
   sweeps:
     als: {factors: [8, 16, 32, 64, 128, 256], regularization: [0.01, 30]}

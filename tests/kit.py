@@ -15,7 +15,11 @@ import numpy as np
 import yaml
 from scipy import sparse
 
+from soundcheck.config import params
 from soundcheck.data.generated import generate
+from soundcheck.models.base import TrainFacts
+from soundcheck.record.history import History
+from soundcheck.search import plan
 from soundcheck.system import files
 
 ROOT = Path(__file__).parents[1]
@@ -79,9 +83,9 @@ def edit(path, key, value):
     path.write_text(yaml.safe_dump(content, sort_keys=False), encoding="utf-8")
 
 
-def copied(params, folder):
-    shutil.copytree(params.parents[1], folder)
-    return folder / "params" / params.name
+def copied(path, folder):
+    shutil.copytree(path.parents[1], folder)
+    return folder / "params" / path.name
 
 
 def command(*arguments):
@@ -174,3 +178,9 @@ def told(chapter, path, **view):
         for cell in cells:
             exec(cell, namespace)
     return " ".join(" ".join(said).replace("*", "").split())
+
+
+def drawn(path):
+    """The plan that a parameter file would register, for data with counts."""
+    study = params.load(path)
+    return plan.draw_up(study, plan.drafts(study), TrainFacts(users=800, counted=True, mean_log_count=2), History())

@@ -51,7 +51,7 @@ def site(closed_once, tmp_path_factory):
         "#| label: fig-drawn\n#| fig-cap: Drawn, after @holm1979.\n#| echo: false\n"
         f"from IPython.display import SVG\nSVG({SVG.format('made in a cell')!r})  # quietly",
         "#| label: tbl-top\n#| tbl-cap: The first rows.\nscores.head()",
-        "display(alt.Chart(scores).mark_point().encode(x='history'), scores.set_index('user').ndcg)",
+        "display(alt.Chart(scores).mark_point().encode(x='history'), scores.set_index('user').ndcg, scores.style)",
         "#| eval: false\nnever_run()",
         "#| echo: true\nsilent = 1",
         "#| include: false\nprint('left' + 'out')",

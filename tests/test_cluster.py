@@ -7,7 +7,7 @@ import sys
 
 import distributed
 import pytest
-from kit import MODELS, ROOT, cli, command, make_study, results
+from kit import ROOT, cli, command, edit, make_study, results
 from test_faults import wait_until
 
 from soundcheck import Study
@@ -65,17 +65,25 @@ def cluster(tmp_path):
 
 def test_a_cluster_gives_the_local_results_and_survives_a_killed_worker(cluster, tmp_path):
     address, worker = cluster
-    paths = [make_study(tmp_path / name, MODELS | {"slow": {"class": "slow.Slow"}}) for name in ("local", "remote")]
+    models = {
+        "bpr": {"factors": 4, "learning_rate": {"low": 0.02, "high": 0.2}},
+        "rp3beta": {},
+        "slow": {"class": "slow.Slow"},
+    }
+    paths = [make_study(tmp_path / name, models) for name in ("local", "remote")]
     for path in paths:
+        edit(path, "search.trials", 11)
         (path.parents[1] / "slow.py").write_text(SLOW)
-    doomed, _ = worker("a"), worker("b")
+    doomed = worker("a")
     (tmp_path / "a" / "stall").touch()
     run = subprocess.Popen(command("run", paths[1], "--no-site", "--scheduler", address))
     wait_until((tmp_path / "a" / "stalled").exists, 90)
-    doomed.kill()
+    worker("b"), doomed.kill()
     assert run.wait(90) == 0
     cli("run", paths[0], "--no-site")
-    assert len(results(Study(paths[1]))) == 29 and results(Study(paths[1])) == results(Study(paths[0]))
+    assert len(results(Study(paths[1]))) == 1 + 12 + 12 + 1 + 5 + 1 + 5 and results(Study(paths[1])) == results(
+        Study(paths[0])
+    )
 
 
 def test_a_worker_with_another_harness_is_refused(cluster, tmp_path):

@@ -8,27 +8,41 @@ from soundcheck.models import MODELS
 from soundcheck.models.als import ALS
 from soundcheck.models.bm25 import BM25
 from soundcheck.models.ease import EASE
-from soundcheck.models.multvae import MultVAE
-from soundcheck.search.trial import Fit
+from soundcheck.search.trial import Fit, Progress
 
 SMALL = {
     "popularity": {},
     "als": {"factors": 4, "regularization": 1.0},
     "bpr": {"factors": 8, "learning_rate": 0.05, "epochs": 60},
     "bm25": {"neighbours": 15},
+    "itemknn": {"neighbours": 15},
+    "userknn": {"neighbours": 30},
+    "rp3beta": {"neighbours": 15},
+    "gfcf": {"rank": 4},
     "multvae": {"hidden": 16, "latent": 8, "learning_rate": 0.01, "batch": 40, "epochs": 30},
     "ease": {"regularization": 10.0},
 }
 VARIANTS = [
-    *SMALL.items(),
+    *((name, SMALL[name]) for name in MODELS),
+    *((name, SMALL[name] | {"plays": 0.5}) for name, model in MODELS.items() if "plays" in model.ranges),
+    ("als", SMALL["als"] | {"solver": "whitened"}),
     *(("multvae", SMALL["multvae"] | {"hidden": 0, "precision": p}) for p in ("float32", "bfloat16")),
 ]
 
 
 def fitted(name, settings, train, seed=0):
-    model = Fit("", name, settings, seed).build()
-    model.fit(train)
-    return model
+    return Fit("", name, settings, seed).fitted(train)
+
+
+def weights(train, plays):
+    counts = train.toarray().astype(float)
+    raised = np.where(counts > 0, np.log1p(counts) ** plays, 0)
+    return raised / raised[counts > 0].mean()
+
+
+def top_of_rows(matrix, k):
+    matrix = matrix * (1 - np.eye(len(matrix)))
+    return np.where(matrix >= np.sort(matrix, axis=1)[:, [-k]], matrix, 0)
 
 
 def planted(by_popularity):
@@ -64,27 +78,30 @@ def test_the_contract(name, settings):
 )
 def test_adjusting_gives_the_very_result_of_a_fresh_fit(name, change):
     train, users = planted(False)[0], np.arange(160)
-    model = fitted(name, SMALL[name], train)
-    model.score(users)
-    vars(model).update(change)
-    model.adjust()
+    progress = Progress()
+    for settings in SMALL[name], SMALL[name] | change:
+        progress.reach(Fit("", name, settings, 0), train, settings.get("epochs", 0))
+        model = progress.model
+        model.score(users)
     assert set(change) == set(model.adjustable)
     assert (model.score(users) == fitted(name, SMALL[name] | change, train).score(users)).all()
 
 
 @pytest.mark.parametrize("shape", [(90, 40), (40, 90)], ids=["items side", "users side"])
 @pytest.mark.parametrize("settings", [(5, 0, 0, 0, 0), (3, 0.4, 0.3, 0.2, 0.5), (200, 0, 0.6, 0.5, 0)])
-def test_ease_matches_a_float64_solve(shape, settings):
+@pytest.mark.parametrize("plays", [0, 0.7])
+def test_ease_matches_a_float64_solve(shape, settings, plays):
     train = random_matrix(*shape, 0.15)
     penalty, dropout, relaxation, alpha, beta = settings
     x = (train.toarray() > 0).astype(float)
     n, d = x.sum(axis=0), x.sum(axis=1).clip(1)
     ridge = penalty + n * dropout / (1 - dropout)
-    p = np.linalg.inv(x.T @ np.diag(d**-beta) @ x + np.diag(ridge))
+    w = weights(train, plays)
+    p = np.linalg.inv(w.T @ np.diag(d**-beta) @ w + np.diag(ridge))
     b = -p * np.maximum(ridge, (1 - relaxation) / np.diag(p)) * np.outer(n.clip(1), 1 / n.clip(1)) ** alpha
     np.fill_diagonal(b, 0)
 
-    model = EASE(*settings)
+    model = EASE(*settings, plays)
     model.fit(train)
     assert model.weights.core.shape == (40, 40)
     assert model.score(np.arange(shape[0]))[x == 0] == pytest.approx((x @ b)[x == 0], abs=2e-5)
@@ -104,7 +121,7 @@ def test_the_hand_written_gradients_are_autograds(hidden):
 
     ours = [net.encoder, net.decoder, net.decoder_bias, *net.small]
     encoder, decoder, out_bias, in_bias, *middle = copies = [t.detach().clone().requires_grad_() for t in ours]
-    x = torch.from_numpy(train.toarray() > 0).float()
+    x = torch.from_numpy(train.toarray())
     kept = torch.zeros_like(x).masked_scatter(x > 0, (torch.rand(train.nnz, generator=draws) >= 0.3) / 0.7)
     h = (torch.nn.functional.normalize(x) * kept) @ encoder + in_bias
     mean, log_variance = (h.tanh() @ middle[0].T + middle[1] if hidden else h).chunk(2, dim=1)
@@ -118,15 +135,17 @@ def test_the_hand_written_gradients_are_autograds(hidden):
 
 
 def test_bfloat16_training_still_scores_without_ties():
-    model = MultVAE(hidden=0, latent=8, epochs=2, precision="bfloat16")
-    model.fit(random_matrix(50, 2000, 0.02))
+    model = fitted(
+        "multvae", {"hidden": 0, "latent": 8, "epochs": 2, "precision": "bfloat16"}, random_matrix(50, 2000, 0.02)
+    )
     assert len(np.unique(model.score(np.array([0])))) > 1990
 
 
-def test_als_takes_our_confidences_as_they_are():
+@pytest.mark.parametrize("solver", ["implicit", "whitened"])
+def test_als_takes_our_confidences_as_they_are(solver):
     """Its item factors solve the weighted least squares of Hu et al. with confidence 1 + c · log(1 + plays)."""
     train = random_matrix(60, 30, 0.2)
-    model = ALS(factors=3, regularization=2, confidence=3, iterations=30)
+    model = ALS(factors=3, regularization=2, confidence=3, iterations=30, solver=solver)
     model.fit(train)
     counts, users = train.toarray()[:, 0], model.user_factors
     weighted = users.T * (1 + 3 * np.log1p(counts))
@@ -153,3 +172,52 @@ def test_the_inverse_by_blocks_matches_a_float64_inverse(block, monkeypatch):
     x = (random_matrix(200, 64, 0.15) > 0).astype("f")
     found = linear.solve(x, np.ones(200), np.full(64, 3.0))
     assert found.negated.core == pytest.approx(np.linalg.inv((x.T @ x).toarray() + 3 * np.eye(64)), abs=1e-7)
+
+
+def with_distinct_counts():
+    train = random_matrix(60, 45, 0.25)
+    train.data += np.random.default_rng(1).random(train.nnz, dtype="f")  # so that no similarities tie
+    return train
+
+
+@pytest.mark.parametrize("k", [3, 20, 44])
+@pytest.mark.parametrize("name", ["itemknn", "userknn"])
+def test_the_neighbourhood_models_match_dense_arithmetic(name, k):
+    train = with_distinct_counts()
+    x = weights(train, 1)
+    rows = x.T if name == "itemknn" else x
+    rarity = np.log1p(len(rows) / (rows > 0).sum(axis=0)) ** 2 * (rows > 0)
+    weighted = rows * rarity / rarity[rows > 0].mean()
+    norm = (weighted * rows).sum(axis=1)
+    similar = top_of_rows(weighted @ rows.T / (np.outer(norm**0.3, norm**0.7) + 5), k)
+    settings = {"neighbours": k, "shrinkage": 5, "idf": 2, "asymmetry": 0.4, "plays": 1}
+    model = fitted(name, settings | ({"locality": 1} if name == "userknn" else {}), train)
+    assert model.score(np.arange(60)) == pytest.approx(x @ similar.T if name == "itemknn" else similar**2 @ x, rel=1e-4)
+
+
+@pytest.mark.parametrize("normalise", [False, True])
+def test_rp3beta_matches_dense_arithmetic(normalise):
+    train = with_distinct_counts()
+    x = weights(train, 1)
+    w = top_of_rows((x.T * x.sum(axis=1) ** -0.7) @ x / np.outer(x.sum(axis=0) ** 0.7, x.sum(axis=0) ** 0.3), 9)
+    w = top_of_rows((w / w.sum(axis=1, keepdims=True) if normalise else w).T, 9).T
+    model = fitted("rp3beta", {"neighbours": 9, "alpha": 0.7, "beta": 0.3, "normalise": normalise, "plays": 1}, train)
+    assert model.score(np.arange(60)) == pytest.approx(x @ w, rel=1e-4)
+
+
+@pytest.mark.parametrize(("shape", "rank"), [((90, 70), 5), ((70, 90), 5), ((20, 30), 99)])
+def test_gfcf_matches_a_dense_svd(shape, rank):
+    train = random_matrix(*shape, 0.25)
+    x = weights(train, 0)
+    root = np.sqrt(x.sum(axis=0))
+    r = x / root / np.sqrt(x.sum(axis=1, keepdims=True))
+    v = np.linalg.svd(r, full_matrices=False)[2][:rank].T
+    expected = x @ (r.T @ r + 0.5 * (v / root[:, None]) @ (v.T * root))
+    assert fitted("gfcf", {"rank": rank, "weight": 0.5}, train).score(np.arange(len(x))) == pytest.approx(
+        expected, abs=2e-3
+    )
+
+
+def test_ties_at_the_cut_keep_exactly_k_neighbours():
+    model = fitted("itemknn", {"neighbours": 4}, sparse.csr_matrix(np.ones((5, 12), "f")))
+    assert list(model.right.getnnz(axis=0)) == [4] * 12 and not model.right.diagonal().any()

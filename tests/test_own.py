@@ -9,12 +9,11 @@ import venv
 
 import pandas as pd
 import pytest
-from kit import QUICK, ROOT, cli, edit, make_study, plays, random_matrix, write_rows
+from kit import QUICK, ROOT, cli, drawn, edit, make_study, plays, random_matrix, write_rows
 
 import soundcheck
 from soundcheck import Study, tables
 from soundcheck.config import params
-from soundcheck.search import plan
 
 SVD = {"class": "pure_svd.PureSVD", "factors": {"low": 2, "high": 20}}
 
@@ -74,7 +73,7 @@ def test_init_suits_the_file(tmp_path):
     study = params.load(tmp_path / "report" / "params" / "study.yml")
     assert (study.split.by, study.words.items, study.title) == ("time", "artists", "My log: 1")
     assert study.data.files == ("../my log: 1.csv",)
-    assert len(plan.draw_up(study).models) == 6
+    assert len(drawn(study.root / "params" / f"{study.name}.yml").models) == 10
     assert 'name = \\"study\\"' in (study.root / "chapters" / "01-findings.ipynb").read_text(encoding="utf-8")
 
 

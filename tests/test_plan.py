@@ -1,18 +1,20 @@
+import shutil
 from collections import Counter
+from pathlib import Path
 
 import pytest
-from kit import ROOT, cli, edit, make_study
+from kit import ROOT, cli, drawn, edit, make_study
 
 from soundcheck import Study, UserError
 from soundcheck.config import params, space
-from soundcheck.search import plan
 from soundcheck.system import machine
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("params/*.yml")), ids=lambda path: path.stem)
-def test_every_committed_plan_has_equal_budgets_and_distinct_trials(path):
+def test_every_committed_plan_has_equal_budgets_and_distinct_trials(path, tmp_path):
     study = params.load(path)
-    trials = plan.draw_up(study).trials
+    edit(copy := Path(shutil.copy(path, tmp_path)), "search.strategy", "sobol")
+    trials = drawn(copy).trials
     budgets = Counter(trial.model for trial in trials if trial.role == "search" and trial.model != "popularity")
     assert set(budgets.values()) == {study.search.trials}
     assert len({trial.id for trial in trials}) == len(trials)
@@ -27,7 +29,7 @@ def test_ranges_are_sampled_in_bounds_and_crossed_with_lists(tmp_path):
     }
     path = make_study(tmp_path, {"bpr": bpr})
     edit(path, "search.trials", 16)
-    tried = [trial.settings for trial in plan.draw_up(params.load(path)).trials if trial.role == "search"]
+    tried = [trial.settings for trial in drawn(path).trials if trial.role == "search"]
     assert [settings["epochs"] for settings in tried] == [5, 9] * 8
     assert all(type(settings["factors"]) is int and 8 <= settings["factors"] <= 64 for settings in tried)
     assert sorted(int(8 * settings["learning_rate"]) for settings in tried[::2]) == list(range(8))  # one per eighth
@@ -92,6 +94,6 @@ def test_a_fixed_setting_holds_in_the_untuned_run_and_in_the_sweep(tmp_path):
     als = {"factors": 4, "iterations": [3], "confidence": {"choose": [2]}, "regularization": [1, 2]}
     path = make_study(tmp_path, {"als": als})
     edit(path, "search.sweeps", {"als": {"factors": [8]}})
-    by_role = {trial.role: trial.settings for trial in plan.draw_up(params.load(path)).trials}
+    by_role = {trial.role: trial.settings for trial in drawn(path).trials}
     assert by_role["untuned"] == {"factors": 4, "iterations": 3, "confidence": 2, "regularization": 0.01}
     assert by_role["sweep"] == by_role["untuned"] | {"factors": 8}

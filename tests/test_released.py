@@ -9,11 +9,10 @@ import tarfile
 
 import nbformat
 import pytest
-from kit import QUICK, ROOT, cli, make_study, page_text, plays, snapshot
+from kit import QUICK, ROOT, cli, drawn, make_study, page_text, plays, snapshot
 
 from soundcheck import Study
 from soundcheck.config import params
-from soundcheck.search import plan
 
 
 @pytest.fixture
@@ -59,11 +58,11 @@ def test_it_opens_finishes_upgrades_renders_and_audits(report):
 
 def test_the_same_parameters_still_give_the_same_hashes_and_trials(report):
     study = params.load(report / "params" / "study.yml")
-    logged, drawn = Study(study).history, plan.draw_up(study)
-    assert (drawn.spec_hash, study.split_hash) == (logged.plan.spec_hash, logged.split.settings)
+    logged, again = Study(study).history, drawn(study.root / "params" / f"{study.name}.yml")
+    assert (again.spec_hash, study.split_hash) == (logged.plan.spec_hash, logged.split.settings)
     listed = [
         [t for t in one.trials if t.role == "search" and t.model in ("als", "bpr", "ease")]
-        for one in (drawn, logged.plan)
+        for one in (again, logged.plan)
     ]
     assert len(listed[0]) == 6 and listed[0] == listed[1]
 

@@ -44,8 +44,7 @@ def test_every_logged_result_is_that_of_its_own_fresh_fit(closed_once, part):
     assert len(runs) == {"search_test": 22, "holdout": 12}[part]
     assert data.seen.multiply(data.held_out).nnz == 0 and data.held_out.nnz == study.records.held(part).sum()
     for run in runs:
-        model = runner.fit_of(history, run.trial, run.seed).build()
-        model.fit(data.seen)
+        model = runner.fit_of(history, run.trial, run.seed).fitted(data.seen)
         ranks = eval_core.ascending(
             eval_core.rank(model.score, data.seen, data.held_out)[0], np.diff(data.held_out.indptr)
         )

@@ -73,8 +73,10 @@ def test_the_detectable_gap_is_detected_four_times_in_five():
 
 
 @pytest.mark.parametrize("users", [stats.MIN_USERS, 600])
-def test_calibration(users):
-    found = calibration.simulate(skewed(5, users), seed_spread=0.1 / np.sqrt(users), seeds=5)
+def test_calibration(users, models, focus):
+    found = calibration.simulate(
+        skewed(5, users), seed_spread=0.1 / np.sqrt(users), seeds=5, models=models, focus=focus
+    )
     assert found["studies"] >= 1000 and 0.93 <= found["coverage"] <= 0.97
     for case in "steady", "seeded":
         assert found[case]["soundcheck"] <= 0.06 < 0.25 < found[case]["uncorrected"] < found[case]["higher_mean"]

@@ -84,15 +84,9 @@ class Chapter:
             "study": self.params.name,
         }
         if isinstance(chart.data, pd.DataFrame):
-            origin, table = recipe.origin(chart.data), recipe.plain(chart.data)
+            origin = recipe.origin(chart.data)
             notes |= {"recipe": origin.get("recipe"), "trials": provenance.runs(self.records, origin.get("lines", []))}
-            chart = chart.copy(deep=False)
-            chart.data = alt.NamedData(DATASET)
-            spec = chart.to_dict(validate=False)
-            rows = [dict(zip(table["columns"], row, strict=True)) for row in table["data"]]
-            spec["datasets"] = {**spec.get("datasets", {}), DATASET: rows}
-        else:
-            spec = chart.to_dict()
+        spec = _spec(chart)
         display(kernel.bundle(spec) | {"text/plain": notes["alt"]}, metadata={KEY: notes}, raw=True)
         # The page puts the caption under the figure itself; this one is for JupyterLab.
         display({"text/markdown": caption}, metadata={KEY: {"skip": True}}, raw=True)
@@ -120,7 +114,7 @@ class Chapter:
     def embed(self, export: "Export", example: list[int]) -> None:
         """The recommender that runs in the reader's browser."""
         payload = export.payload() | {"example": example, "words": self.params.words.model_dump()}
-        display({RECOMMENDER: payload, "text/plain": "The recommender runs in the built site."}, raw=True)
+        display({RECOMMENDER: payload, "text/plain": "(In the built site, the recommender appears here.)"}, raw=True)
 
 
 def say(markdown: str) -> None:
@@ -164,6 +158,19 @@ def all_studies(namespace: dict[str, Any]) -> list[Chapter]:
         given = {key: given[key] for key in given.keys() & {"k", "metric"}}
     real = [study for study in contents.studies(_root()) if not study.history.split.generated]
     return [Chapter(_resolved(given | {"name": study.params.name})) for study in real]
+
+
+def _spec(chart: Any) -> dict[str, Any]:
+    """The chart's own frame goes in under a fixed name, and in the very form that the audit recomputes."""
+    frame = chart.data
+    if not isinstance(frame, pd.DataFrame):
+        return chart.to_dict()
+    alt.data_transformers.register(KEY, lambda data: {"name": DATASET} if data is frame else alt.to_values(data))
+    with alt.data_transformers.enable(KEY):
+        spec = chart.to_dict(validate=False)
+    table = recipe.plain(frame)
+    rows = [dict(zip(table["columns"], row, strict=True)) for row in table["data"]]
+    return spec | {"datasets": {**spec.get("datasets", {}), DATASET: rows}}
 
 
 def _given(namespace: dict[str, Any]) -> dict[str, Any]:

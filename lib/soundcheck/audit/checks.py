@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from soundcheck.audit import site
 from soundcheck.audit.problems import Problems, Skipped
+from soundcheck.config import space
 from soundcheck.config.params import Params
 from soundcheck.record import events, ranks, siblings
 from soundcheck.record.events import HOLDOUT, SEARCH_TEST
@@ -91,6 +92,10 @@ def _out_of_turn(entry: events.AnyEvent, before: History) -> str | None:
             return "changes the split of a study with results"
         case events.Plan() if not before.splits or (before.plans and not entry.reason):
             return "has no split before it, or changes the plan with no reason"
+        case events.Proposal() if before.owed.get(entry.model, 0) < len(entry.trials):
+            return "proposes more trials than its model's budget has left"
+        case events.Proposal() if any(trial.id not in before.results for trial in before.searched(entry.model)):
+            return "comes before its model's earlier batches had finished"
         case events.Trial() if entry.trial not in before.planned or entry.trial in before.results:
             return "was not planned, or had already run"
         case events.Retry() if not set(entry.failures) <= {run.line for run in before.failed_runs}:
@@ -101,9 +106,14 @@ def _out_of_turn(entry: events.AnyEvent, before: History) -> str | None:
             return "is not of a finished trial under a planned seed"
         case events.Refit() if entry.part == HOLDOUT and entry.trial not in before.finalists.values():
             return "scores a trial that was not promoted"
+        case events.Refit() if entry.epochs and entry.epochs != before.settings(entry.trial).get("epochs"):
+            return "did not train for its trial's number of epochs"
         case events.Promotion() if before.stage == "searching":
             return "comes before the search ended"
-        case events.Promotion() if any(before.planned[name].role == "sweep" for name in entry.finalists.values()):
+        case events.Promotion() if any(
+            before.planned[name].role == "sweep" or before.results[name].ended == "pruned"
+            for name in entry.finalists.values()
+        ):
             return "names a trial that did not compete"
         case events.Unseal() if not before.promotion or entry.finalists != before.promotion.finalists:
             return "does not follow a promotion of the same finalists"
@@ -132,6 +142,15 @@ def _plan(params: Params, found: Records, problems: Problems) -> str:
     for name, run in history.results.items():
         if (run.model, run.seed) != (history.ever_planned[name].model, history.ever_planned[name].seed):
             problems.append(f"{name} did not run as it was planned")
+    for name in (name for name, model in history.models.items() if model.space is not None):
+        given = space.with_numbers(history.plan.search.models[name])
+        if given.keys() - {"class", "label"} and any(
+            given.get(key) != value for key, value in history.space(name).items()
+        ):
+            problems.append(f"the ranges of {name} are not those of the parameter file")
+        for trial in history.searched(name):
+            if outside := space.outside(history.space(name), trial.settings):
+                problems.append(f"{trial.id} is outside the registered ranges in {', '.join(outside)}")
     budgets = Counter(trial.model for trial in history.planned.values() if trial.role == "search")
     if any(budgets[model] != history.plan.search.trials for model in history.tunable):
         problems.append(f"the budgets are unequal: {dict(budgets)}")
@@ -154,12 +173,15 @@ def _files(params: Params, found: Records, problems: Problems) -> str:
 
 
 def _scores(params: Params, found: Records, problems: Problems) -> str:
-    count = k = 0
+    count, primary, k = 0, "", 0
     for entry in found.history.entries:
         if isinstance(entry, events.Plan):
-            k = entry.primary[1]
+            primary, k = entry.primary
         elif isinstance(entry, events.Scored) and not entry.error:
             count += len(entry.scores)
+            curve = dict(entry.curve) if isinstance(entry, events.Trial) else {}
+            if curve and not max(curve.values()) == curve.get(entry.epochs or 0) == round(entry.scores[primary], 6):
+                problems.append(f"line {entry.line} does not log the best point of its curve")
             for metric, scores in found.metrics(entry, k).items():
                 logged, mean = entry.scores[metric], scores.mean()
                 if abs(mean - logged) > 1e-9:

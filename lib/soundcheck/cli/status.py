@@ -56,26 +56,61 @@ def describe(study: "Params", history: "History") -> str:
     lines += [f"{model} failed on the holdout, and has no score there: {why}" for model, why in history.lost.items()]
     if history.failed_runs and not history.unsealed:
         lines += ["If the cause of a failure has passed, `soundcheck run` with --retry runs it again."]
+    if history.tries:
+        lines += [f"Tries by hand: {len(history.tries)}."]
+    if history.reportable:
+        lines += _variants(history)
     if history.reportable and not history.unsealed:
-        lines += [
-            f"{model} is on the edge of its search in {', '.join(found)}." for model, found in history.edges.items()
-        ]
-        lines += [
-            f"{model}'s sweep reached {history.score(name):.4f} ({history.settings_text(name)}), above its finalist."
-            for model, name in history.outdone.items()
-        ]
+        lines += _searches(history)
     if facts["detectable"] and not history.unsealed:
         name = metric_name(*history.primary)
-        lines += [f"Between the two leaders, the holdout can detect about {facts['detectable']:.4f} in {name}."]
+        pair = f"{history.plan.search.focus} and its best rival" if history.plan.search.focus else "the two leaders"
+        lines += [f"Between {pair}, the holdout can detect about {facts['detectable']:.4f} in {name}."]
     return "\n".join(lines).rstrip()
 
 
+def _searches(history: "History") -> list[str]:
+    from soundcheck.record import tuning
+
+    lines, found = [], tuning.of_models(history)
+    for model, search in found.items():
+        edges = [name if name in search.pressing else f"{name} (at no cost)" for name in search.edges]
+        edge = f"on the edge of its search in {', '.join(edges)}" if edges else "at no edge"
+        lines.append(f"{model}: {search.state}; its finalist is {edge}.")
+    for model, name in history.outdone.items():
+        lines.append(
+            f"{model}'s sweep reached {history.score(name):.4f} ({history.settings_text(name)}), above its finalist."
+        )
+    if not all(search.enough for search in found.values()):
+        lines.append(
+            "For the report to call the baselines tuned, raise `search.trials` or widen the ranges, and --amend."
+        )
+    return lines
+
+
+def _variants(history: "History") -> list[str]:
+    from soundcheck.record import tuning
+
+    lines = []
+    for model, name in history.finalists.items():
+        if used := tuning.variants(history, name):
+            plain = tuning.plain_scores(history, model)
+            beside = f"plain {model} reached {max(plain):.4f}" if plain else f"plain {model} was not tried"
+            lines.append(f"{model}'s finalist is a later variant ({', '.join(used)}); {beside}.")
+    return lines
+
+
 def _facts(history: "History") -> dict:
+    from soundcheck.record import tuning
+
+    searches = tuning.of_models(history) if history.reportable else {}
     done = [name for name in history.planned if name in history.results]
     return {
         "stage": history.stage,
         "trials": len(done),
-        "planned": len(history.planned),
+        "planned": len(history.planned) + sum(history.owed.values()),
+        "tries": len(history.tries),
+        "tuning": {model: {"state": search.state, "edges": search.edges} for model, search in searches.items()},
         "failed": sum(bool(history.results[name].error) for name in done),
         "best": {model: history.score(name) for model, name in history.leaders.items()},
         "finalists": history.promotion and history.promotion.finalists,
@@ -107,5 +142,6 @@ def _trials(history: "History", names: list[str]) -> str:
         holdout = ""
         if history.closed and name in history.finalists.values():
             holdout = "failed" if trial.model in history.lost else f"{_holdout(history, trial.model):.4f}"
-        rows.append([name, trial.role, score, holdout, failure or history.settings_text(name)])
+        role = "pruned" if name in history.results and history.results[name].ended == "pruned" else trial.role
+        rows.append([name, role, score, holdout, failure or history.settings_text(name)])
     return grids.plain(rows)

@@ -55,6 +55,14 @@ class Search(Section):
     seeds: int = Field(default=5, ge=5, le=100)
     models: dict[Name, Space] = Field(min_length=1)
     sweeps: dict[Name, Space] = {}
+    strategy: Literal["tpe", "sobol"] | None = None  # for a model with ranges and no lists; a new plan takes tpe
+    focus: Name | None = None
+
+    @model_validator(mode="after")
+    def _focuses_on_a_model(self) -> Self:
+        if self.focus and self.focus not in self.models:
+            raise ValueError("`focus` must be one of `search.models`")
+        return self
 
 
 class Reproduction(Section):

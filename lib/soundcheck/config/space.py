@@ -2,8 +2,9 @@
 
 import itertools
 import math
+import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, Self
 
 from pydantic import Field, model_validator
@@ -29,7 +30,10 @@ class Range(Section):
 
     def at(self, share: float, whole: bool) -> float:
         value = self.low * (self.high / self.low) ** share if self.log else self.low + share * (self.high - self.low)
-        # Three digits are enough, and let a reader retype a configuration.
+        return self.rounded(value, whole)
+
+    def rounded(self, value: float, whole: bool) -> float:
+        """Three digits are enough, and let a reader retype a configuration."""
         return round(value) if whole else min(max(float(f"{value:.3g}"), self.low), self.high)
 
     def share(self, value: float) -> float:
@@ -42,26 +46,38 @@ class Choice(Section):
     choose: list[Any] = Field(min_length=1)
 
 
-def configurations(space: Space, where: str, trials: int, seed: int, whole: Callable[[str], bool]) -> list[Settings]:
-    """Exactly `trials` different configurations: the lists' grid at each of some Sobol points of the rest."""
-    crossed = grid({name: value for name, value in space.items() if not isinstance(value, dict)}, where)
-    sampled: dict[str, Range | Choice] = {
-        name: Choice.checked(value, f"{where}.{name}") if "choose" in value else Range.checked(value, f"{where}.{name}")
+def sampled(space: Space, where: str) -> dict[str, Range | Choice]:
+    return {
+        name: (Choice if "choose" in value else Range).checked(value, f"{where}.{name}")
         for name, value in space.items()
         if isinstance(value, dict)
     }
+
+
+def adaptive(space: Space) -> bool:
+    """Whether TPE can search it: it has a range, and no list to cross."""
+    values = space.values()
+    return any(isinstance(v, dict) and "low" in v for v in values) and not any(isinstance(v, list) for v in values)
+
+
+def configurations(
+    space: Space, where: str, trials: int, seed: int, whole: Collection[str], at_most: bool = False
+) -> list[Settings]:
+    """`trials` different configurations: the lists' grid at each of some Sobol points of the rest."""
+    crossed = grid({name: value for name, value in space.items() if not isinstance(value, dict)}, where)
+    drawn = sampled(space, where)
     wanted, left_over = divmod(trials, len(crossed))
-    if left_over or (wanted > 1 and not sampled):
-        need = "must divide" if sampled else "must equal"
+    if left_over or (wanted > 1 and not drawn):
+        need = "must divide" if drawn else "must equal"
         raise UserError(
             f"{where} crosses its values into {len(crossed)} configurations, which {need} `search.trials` ({trials}): "
             "every tunable model gets the same number of trials."
         )
-    points: list[Settings] = [] if sampled else [{}]
-    for point in _sobol(sampled, seed, 8 * wanted + 64, whole) if sampled else ():
+    points: list[Settings] = [] if drawn else [{}]
+    for point in _sobol(drawn, seed, 8 * wanted + 64, whole) if drawn else ():
         if point not in points and len(points) < wanted:
             points.append(point)
-    if len(points) < wanted:
+    if len(points) < wanted and not at_most:
         raise UserError(f"{where} has too few different values for {trials} trials. Widen it or lower `search.trials`.")
     return [{name: (point | rest)[name] for name in space} for point in points for rest in crossed]
 
@@ -78,20 +94,61 @@ def fixed(space: Space) -> Settings:
     """The settings that have only one value, however it is written."""
     found = {}
     for name, given in space.items():
-        values = given.get("choose", []) if isinstance(given, dict) else given if isinstance(given, list) else [given]
-        if len(values) == 1:
+        if len(values := _listed(given)) == 1:
             found[name] = values[0]
     return found
 
 
-def edges(space: Space, settings: Settings) -> list[str]:
-    """The settings whose value lies at an end of what was searched. Zero, which has nothing below it, is no edge."""
+def _listed(given: Any) -> list[Any]:
+    """A setting's values; none for a range."""
+    if isinstance(given, dict):
+        return given.get("choose", [])
+    return given if isinstance(given, list) else [given]
+
+
+def highest(space: Space) -> Settings:
+    """The top of each setting that is a number."""
+    found = {}
+    for name, given in space.items():
+        values = [given["high"]] if isinstance(given, dict) and "high" in given else _listed(given)
+        if all(type(value) in (int, float) for value in values):
+            found[name] = max(values)
+    return found
+
+
+def outside(space: Space, settings: Settings) -> list[str]:
+    """The settings whose value the space does not allow."""
+    kinds, found = sampled(space, "the plan"), []
+    for name, given in space.items():
+        kind, value = kinds.get(name), settings.get(name)
+        if isinstance(kind, Range):
+            slack = 0.5 if type(value) is int and not (kind.low.is_integer() and kind.high.is_integer()) else 0
+            allowed = isinstance(value, int | float) and kind.low - slack <= value <= kind.high + slack
+        else:  # `auto` is resolved when the plan is registered
+            allowed = value in _listed(given) or "auto" in _listed(given)
+        if not allowed:
+            found.append(name)
+    return found
+
+
+def with_numbers(value: Any) -> Any:
+    """PyYAML reads 1e-3 as text."""
+    if isinstance(value, dict):
+        return {key: with_numbers(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [with_numbers(inner) for inner in value]
+    return float(value) if isinstance(value, str) and re.fullmatch(r"-?\d+\.?\d*[eE][-+]?\d+", value) else value
+
+
+def edges(space: Space, settings: Settings, limits: Settings | None = None) -> list[str]:
+    """The settings whose value lies at an end of what was searched. Zero and a setting's upper limit are no edges."""
     found = []
     for name, searched in space.items():
         value: Any = settings.get(name)
         if isinstance(searched, dict) and "low" in searched:
             span = Range(**searched)
             low, high = span.low != 0 and span.share(value) <= EDGE, span.share(value) >= 1 - EDGE
+            high = high and span.high != (limits or {}).get(name)
         elif isinstance(searched, list) and len(searched) > 1 and type(value) in (int, float):
             numbers = [float(number) for number in searched if number is not None]
             low, high = value != 0 and value == min(numbers), value == max(numbers)
@@ -102,15 +159,13 @@ def edges(space: Space, settings: Settings) -> list[str]:
     return found
 
 
-def _sobol(
-    sampled: dict[str, Range | Choice], seed: int, count: int, whole: Callable[[str], bool]
-) -> Iterator[Settings]:
+def _sobol(sampled: dict[str, Range | Choice], seed: int, count: int, whole: Collection[str]) -> Iterator[Settings]:
     from scipy.stats import qmc
 
     with warnings.catch_warnings(action="ignore"):  # a budget need not be a power of two
         points = qmc.Sobol(len(sampled), rng=seed).random(count).tolist()
     for point in points:
         yield {
-            name: kind.at(u, whole(name)) if isinstance(kind, Range) else kind.choose[int(u * len(kind.choose))]
+            name: kind.at(u, name in whole) if isinstance(kind, Range) else kind.choose[int(u * len(kind.choose))]
             for (name, kind), u in zip(sampled.items(), point, strict=True)
         }

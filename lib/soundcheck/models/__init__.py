@@ -11,9 +11,13 @@ from soundcheck.models.base import Model
 # A model's name is that of its module. This is also the order in which the report presents them.
 _CLASSES = [
     "popularity.Popularity",
+    "itemknn.ItemKNN",
+    "userknn.UserKNN",
+    "bm25.BM25",
+    "rp3beta.RP3Beta",
+    "gfcf.GFCF",
     "als.ALS",
     "bpr.BPR",
-    "bm25.BM25",
     "multvae.MultVAE",
     "ease.EASE",
 ]

@@ -1,11 +1,22 @@
-"""Weighted matrix factorisation (Hu, Koren and Volinsky, 2008), fitted by `implicit`."""
+"""Weighted matrix factorisation (Hu, Koren and Volinsky, 2008)."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
-from soundcheck.models.base import Count, Model, NotNegative, reweighted
+from soundcheck.models.base import (
+    PLAYS,
+    Count,
+    Model,
+    NotNegative,
+    Settings,
+    TrainFacts,
+    added,
+    log_span,
+    reweighted,
+    weighed,
+)
 
 if TYPE_CHECKING:
     import numpy as np
@@ -39,9 +50,11 @@ class ALS(Factors):
         title = {Collaborative Filtering for Implicit Feedback Datasets},
         booktitle = {Proceedings of ICDM}, pages = {263--272}, doi = {10.1109/ICDM.2008.22}}"""
     ranges = {
-        "factors": {"low": 16, "high": 256, "log": True},
-        "regularization": {"low": 1, "high": 200, "log": True},
-        "confidence": {"low": 0.5, "high": 30, "log": True},
+        "factors": log_span(16, 768),
+        "regularization": log_span(1, 3000),
+        "confidence": log_span(1, 1000),
+        "plays": PLAYS,
+        "solver": "whitened",
     }
     sweep = {"factors": [8, 16, 32, 64, 128, 256], "regularization": [0.01, 30]}
     libraries = ("implicit",)
@@ -50,10 +63,34 @@ class ALS(Factors):
     regularization: NotNegative = 0.01
     confidence: NotNegative = 1.0
     iterations: Count = 15
+    plays: NotNegative = added(1.0)  # the power of log(1 + plays); the pairs' mean weight stays the same
+    solver: Literal["implicit", "whitened"] = added(
+        "implicit"
+    )  # of the same equations; ours is faster with many factors
     seed: int = 0
+
+    @classmethod
+    def default_search(cls, train: TrainFacts) -> tuple[Settings, list[Settings]]:
+        """`confidence` is divided by the mean of log(1 + plays), so an average pair weighs the same on any data."""
+
+        def scaled(value: float) -> float:
+            return float(f"{value / train.mean_log_count:.3g}")
+
+        ranges, starts = super().default_search(train)
+        ranges["confidence"] = log_span(scaled(ranges["confidence"]["low"]), scaled(ranges["confidence"]["high"]))
+        return ranges, [start | {"confidence": scaled(start["confidence"])} for start in starts]
 
     def fit(self, train: csr_matrix) -> None:
         import numpy as np
+
+        extra = np.log1p(train.data)
+        if self.plays != 1:
+            extra = extra.mean() * weighed(train, self.plays).data
+        confidence = reweighted(train, 1 + self.confidence * extra)
+        solve = self._by_implicit if self.solver == "implicit" else self._whitened
+        self.user_factors, self.item_factors = solve(confidence)
+
+    def _by_implicit(self, confidence: csr_matrix) -> tuple[np.ndarray, np.ndarray]:
         from implicit.cpu.als import AlternatingLeastSquares
         from threadpoolctl import threadpool_limits
 
@@ -61,5 +98,18 @@ class ALS(Factors):
             als = AlternatingLeastSquares(
                 self.factors, self.regularization, iterations=self.iterations, random_state=self.seed, num_threads=1
             )
-            als.fit(reweighted(train, 1 + self.confidence * np.log1p(train.data)), show_progress=False)
-        self.user_factors, self.item_factors = als.user_factors, als.item_factors
+            als.fit(confidence, show_progress=False)
+        return als.user_factors, als.item_factors
+
+    def _whitened(self, confidence: csr_matrix) -> tuple[np.ndarray, np.ndarray]:
+        import numpy as np
+
+        from soundcheck.models.least_squares import improved
+
+        rng, by_item = np.random.RandomState(self.seed), confidence.T.tocsr()
+        users = np.zeros((confidence.shape[0], self.factors), np.float32)
+        items = rng.normal(0, 0.1, (confidence.shape[1], self.factors)).astype(np.float32)
+        for _ in range(self.iterations):
+            users = improved(users, items, confidence, self.regularization)
+            items = improved(items, users, by_item, self.regularization)
+        return users, items

@@ -41,9 +41,10 @@ class Autoencoder:
         self.cast_decoder.copy_(self.decoder)
 
     def gradients(self, histories: csr_matrix, dropout: float, beta: float) -> None:
-        rows, items, sizes = self._pairs(histories)
+        rows, items, values, inputs = self._pairs(histories)
+        sizes = torch.as_tensor(np.asarray(histories.sum(axis=1)).ravel(), device=self.device)
         kept = torch.rand(len(rows), generator=self.rng, device=self.device) >= dropout
-        weights = sizes[rows[kept]].rsqrt() / (1 - dropout)
+        weights = inputs[kept] / (1 - dropout)
         summed = _sums(self.encoder, rows[kept], items[kept], weights, len(sizes)).requires_grad_()
         with torch.autocast(self.device, self.dtype, enabled=self.dtype != torch.float32):
             mean, log_variance = self._encode(summed)
@@ -53,7 +54,8 @@ class Autoencoder:
 
         for tensor in self.small:
             tensor.grad = None
-        torch.autograd.backward([code, beta * kl], [self._output_gradients(code.detach(), rows, items, sizes), None])
+        by_code = self._output_gradients(code.detach(), rows, items, values, sizes)
+        torch.autograd.backward([code, beta * kl], [by_code, None])
         # The encoder's gradient is the same kind of sum, taken per item over users.
         by_item = items[kept].argsort(stable=True)
         self.encoder.grad = _sums(
@@ -62,16 +64,16 @@ class Autoencoder:
 
     @torch.no_grad()
     def logits(self, histories: csr_matrix) -> np.ndarray:
-        rows, items, sizes = self._pairs(histories)
-        mean, _ = self._encode(_sums(self.encoder, rows, items, sizes[rows].rsqrt(), len(sizes)))
+        rows, items, _, inputs = self._pairs(histories)
+        mean, _ = self._encode(_sums(self.encoder, rows, items, inputs, histories.shape[0]))
         return _product(self._decode(mean), self.decoder.T).add_(self.decoder_bias).cpu().numpy()
 
     def _output_gradients(
-        self, code: torch.Tensor, rows: torch.Tensor, items: torch.Tensor, sizes: torch.Tensor
+        self, code: torch.Tensor, rows: torch.Tensor, items: torch.Tensor, values: torch.Tensor, sizes: torch.Tensor
     ) -> torch.Tensor:
         """Set the last layer's gradients and return the code's. By the logits, a user's is size · softmax − history."""
         error = _product(code, self.cast_decoder.T).add_(self.decoder_bias.to(self.dtype)).softmax(dim=1)
-        error[rows, items] -= (1 / sizes[rows]).to(self.dtype)
+        error[rows, items] -= (values / sizes[rows]).to(self.dtype)
         share = (sizes / len(sizes)).to(self.dtype)[:, None]
         self.decoder.grad.copy_(_product(error.T, code * share))
         self.decoder_bias.grad.copy_(_product(share.T, error)[0])
@@ -84,13 +86,13 @@ class Autoencoder:
     def _decode(self, latent: torch.Tensor) -> torch.Tensor:
         return functional.linear(latent, *self.middle[1]).tanh() if self.middle else latent
 
-    def _pairs(self, histories: csr_matrix) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        sizes = np.diff(histories.indptr)
-        rows, items, counts = (
-            torch.as_tensor(array, dtype=torch.int64, device=self.device)
-            for array in (np.repeat(np.arange(len(sizes)), sizes), histories.indices, sizes)
-        )
-        return rows, items, counts.float()
+    def _pairs(self, histories: csr_matrix) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor, torch.Tensor]:
+        """Each pair's row, item and value, and its value once its row has the length 1."""
+        owners = np.repeat(np.arange(histories.shape[0]), np.diff(histories.indptr))
+        squares = np.bincount(owners, histories.data**2).astype(np.float32)[owners]
+        rows, items = (torch.as_tensor(a, dtype=torch.int64, device=self.device) for a in (owners, histories.indices))
+        values, squared = (torch.as_tensor(a, device=self.device) for a in (histories.data, squares))
+        return rows, items, values, values * squared.rsqrt()
 
     def _glorot(self, rows: int, columns: int) -> torch.Tensor:
         return torch.nn.init.xavier_uniform_(self._zeros(rows, columns), generator=self.rng)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
-from annotated_types import Ge, Gt, Lt
+from annotated_types import Ge, Gt, Le, Lt
 
 if TYPE_CHECKING:
     import numpy as np
@@ -15,21 +15,46 @@ Count = Annotated[int, Ge(1)]
 Positive = Annotated[float, Gt(0)]
 NotNegative = Annotated[float, Ge(0)]
 Share = Annotated[float, Ge(0), Lt(1)]
+Fraction = Annotated[float, Ge(0), Le(1)]
+Settings = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A later paper's change to a model, which a setting turns on by being above zero."""
+
+    name: str
+    citation: str  # a BibTeX entry
+
+
+@dataclass(frozen=True)
+class TrainFacts:
+    """All that default ranges may depend on."""
+
+    users: int
+    counted: bool  # whether the pairs' counts differ
+    mean_log_count: float  # of log(1 + plays)
 
 
 class Model:
-    """A dataclass whose fields are its settings. Their defaults are the untuned baseline that the report shows."""
+    """A dataclass whose fields are its settings. Their defaults are the untuned baseline that the report shows.
+
+    A model that learns in steps also has `train_epoch()` and an `epochs` setting. Its `fit` then only sets up.
+    """
 
     label: ClassVar[str]
-    colour: ClassVar[str]  # on every page, light or dark; those of Okabe and Ito suit colour-blind readers
+    colour: ClassVar[str]  # on every page, light or dark
     about: ClassVar[str]  # completes a sentence that begins with the label
     citation: ClassVar[str] = ""  # a BibTeX entry
-    ranges: ClassVar[dict[str, Any]] = {}  # what `init` has the search try
-    sweep: ClassVar[dict[str, Any]] = {}
+    variants: ClassVar[dict[str, Variant]] = {}  # by setting
+    ranges: ClassVar[Settings] = {}  # what `MODEL: {}` searches
+    starts: ClassVar[list[Settings]] = []  # where in them it looks first; it samples any setting that these leave out
+    sweep: ClassVar[Settings] = {}  # what `init` puts under `sweeps`
     random: ClassVar[bool] = False  # if so it has a `seed`, and its finalist is refitted under several
     all_cores: ClassVar[bool] = False  # otherwise a trial takes one thread, and trials run side by side
     libraries: ClassVar[tuple[str, ...]] = ()  # beside NumPy, SciPy and numba; the log records their versions
-    # Settings that `adjust` can raise on a fitted model, with the very result of a fresh fit.
+    first_check: ClassVar[int] = 1  # the epoch at which early stopping first looks; its other spans scale with this
+    # Settings that can be raised on a fitted model, with the very result of a fresh fit.
     adjustable: ClassVar[tuple[str, ...]] = ()
 
     def fit(self, train: csr_matrix) -> None:
@@ -41,10 +66,9 @@ class Model:
         raise NotImplementedError
 
     def adjust(self) -> None:
-        """Catch up with a change to the `adjustable` settings."""
-        raise NotImplementedError
+        """Catch up with a change to the `adjustable` settings, other than `epochs`."""
 
-    def resolved(self) -> dict[str, Any]:
+    def resolved(self) -> Settings:
         """What the settings that depend on the machine come to on this one."""
         return {}
 
@@ -52,10 +76,32 @@ class Model:
         """Bytes that fitting needs beside the data."""
         return 0
 
+    @classmethod
+    def upper_limits(cls) -> Settings:
+        """Of the settings that have one. A range that ends there could not be wider."""
+        return {name: 1 for name, kind in vars(cls).get("__annotations__", {}).items() if kind == "Fraction"}
+
+    @classmethod
+    def default_search(cls, train: TrainFacts) -> tuple[Settings, list[Settings]]:
+        """`ranges` and `starts` for some data. Without counts there is no point in searching how to weigh them."""
+        ranges = {name: values for name, values in cls.ranges.items() if train.counted or name != "plays"}
+        return ranges, [{name: value for name, value in start.items() if name in ranges} for start in cls.starts]
+
 
 def added(default: Any) -> Any:
     """A setting that record format 1 did not have. Its default must be how the model behaved without it."""
     return field(default=default, metadata={"added": True})
+
+
+def span(low: float, high: float) -> Settings:
+    return {"low": low, "high": high}
+
+
+def log_span(low: float, high: float) -> Settings:
+    return {"low": low, "high": high, "log": True}
+
+
+PLAYS = span(0, 3)  # the range of every model's `plays`
 
 
 def reweighted(matrix: csr_matrix, values: np.ndarray | float = 1) -> csr_matrix:
@@ -63,3 +109,11 @@ def reweighted(matrix: csr_matrix, values: np.ndarray | float = 1) -> csr_matrix
     result = matrix.astype("float32")
     result.data[:] = values
     return result
+
+
+def weighed(train: csr_matrix, plays: float) -> csr_matrix:
+    """Each pair weighs log(1 + its count) to the power `plays`, scaled to a mean of 1. At 0 counts are ignored."""
+    import numpy as np
+
+    weights = np.log1p(train.data, dtype=np.float64) ** plays
+    return reweighted(train, weights / weights.mean())

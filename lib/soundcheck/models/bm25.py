@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Literal
 
-from annotated_types import Le
-
-from soundcheck.models.base import Count, Model, NotNegative, reweighted
+from soundcheck.models.base import Count, Fraction, Model, NotNegative, Settings, TrainFacts, log_span, reweighted, span
 
 if TYPE_CHECKING:
     import numpy as np
@@ -28,17 +26,26 @@ class BM25(Model):
         journal = {Foundations and Trends in Information Retrieval}, volume = 3, number = 4, pages = {333--389},
         doi = {10.1561/1500000019}}"""
     ranges = {
-        "neighbours": {"low": 30, "high": 1000, "log": True},
-        "k1": {"low": 0.1, "high": 20, "log": True},
-        "b": {"low": 0, "high": 1},
-        "counts": {"choose": ["log", "binary"]},
+        "neighbours": log_span(10, 3000),
+        "k1": log_span(0.03, 100),
+        "b": span(0, 1),
+        "counts": {"choose": ["log", "binary", "raw"]},
     }
     libraries = ("implicit",)
 
-    neighbours: Count = 20
+    neighbours: Count = 20  # counting the item itself
     k1: NotNegative = 1.2
-    b: Annotated[NotNegative, Le(1)] = 0.75
+    b: Fraction = 0.75
     counts: Literal["raw", "log", "binary"] = "raw"
+
+    @classmethod
+    def default_search(cls, train: TrainFacts) -> tuple[Settings, list[Settings]]:
+        ranges, starts = super().default_search(train)
+        return (
+            (ranges, starts)
+            if train.counted
+            else (ranges | {"counts": "binary"}, [s | {"counts": "binary"} for s in starts])
+        )
 
     def fit(self, train: csr_matrix) -> None:
         import numpy as np

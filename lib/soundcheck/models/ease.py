@@ -1,4 +1,4 @@
-"""EASE (Steck, 2019) on binary input, with its later variants as settings of one formula.
+"""EASE (Steck, 2019), with its later variants as settings of one formula.
 
 With n the items' and d the users' counts:
 
@@ -6,7 +6,7 @@ With n the items' and d the users' counts:
     B_ij = −P_ij · max(L_j, (1 − relaxation) / P_jj) · (n_i / n_j)^popularity
 
 `dropout` is from Steck (2020), `relaxation` from Moon et al. (2023), `popularity` and `activity` from Park et al.
-(2025). All four at zero give plain EASE.
+(2025). All four at zero give plain EASE. X may be weighed by its counts, but a request is always a binary row.
 """
 
 from __future__ import annotations
@@ -14,11 +14,32 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from soundcheck.models.base import Model, NotNegative, Positive, Share, reweighted
+from soundcheck.models.base import (
+    PLAYS,
+    Model,
+    NotNegative,
+    Positive,
+    Share,
+    Variant,
+    added,
+    log_span,
+    reweighted,
+    span,
+    weighed,
+)
 
 if TYPE_CHECKING:
     import numpy as np
     from scipy.sparse import csr_matrix
+
+EDLAE = """@inproceedings{steck2020, author = {Steck, Harald}, year = 2020, booktitle = {Proceedings of NeurIPS},
+    title = {Autoencoders That Don't Overfit towards the Identity}}"""
+RELAXED = """@inproceedings{moon2023, author = {Moon, Jaewan and Kim, Hye-young and Lee, Jongwuk}, year = 2023,
+    title = {It's Enough: Relaxing Diagonal Constraints in Linear Autoencoders for Recommendation},
+    booktitle = {Proceedings of SIGIR}}"""
+NORMALISED = """@inproceedings{park2025, booktitle = {Proceedings of SIGIR}, year = 2025,
+    author = {Park, Seongmin and Yoon, Mincheol and Kim, Hye-young and Lee, Jongwuk},
+    title = {Why Is Normalization Necessary for Linear Recommenders?}}"""
 
 
 @dataclass
@@ -30,11 +51,22 @@ class EASE(Model):
         author = {Steck, Harald}, year = 2019,
         title = {Embarrassingly Shallow Autoencoders for Sparse Data},
         booktitle = {Proceedings of WWW}, pages = {3251--3257}, doi = {10.1145/3308558.3313710}}"""
-    ranges = {
-        "regularization": {"low": 10, "high": 1000, "log": True},
-        "dropout": {"low": 0, "high": 0.7},
-        "popularity": [0, 0.2],
+    variants = {
+        "dropout": Variant("dropout", EDLAE),
+        "relaxation": Variant("a relaxed diagonal", RELAXED),
+        **dict.fromkeys(("popularity", "activity"), Variant("normalisation for popularity and activity", NORMALISED)),
     }
+    ranges = {
+        "regularization": log_span(1, 5000),
+        "dropout": span(0, 0.9),
+        "relaxation": span(0, 0.8),
+        "popularity": span(0, 0.6),
+        "activity": span(0, 0.8),
+        "plays": PLAYS,
+    }
+    sweep = {
+        "regularization": [25, 50, 100, 200, 1000, 2500]
+    }  # plain EASE, to set beside a variant; 500 is the default
     all_cores = True
     adjustable = ("relaxation", "popularity")
 
@@ -43,6 +75,7 @@ class EASE(Model):
     relaxation: Share = 0.0
     popularity: NotNegative = 0.0
     activity: NotNegative = 0.0
+    plays: NotNegative = added(0.0)
 
     def fit(self, train: csr_matrix) -> None:
         from soundcheck.models.linear import solve
@@ -50,7 +83,8 @@ class EASE(Model):
         self.history = reweighted(train)
         self.listeners = train.getnnz(axis=0)
         self.penalty = self.regularization + self.listeners * self.dropout / (1 - self.dropout)
-        self.inverse = solve(self.history, train.getnnz(axis=1).clip(1) ** -float(self.activity), self.penalty)
+        user_weights = train.getnnz(axis=1).clip(1) ** -float(self.activity)
+        self.inverse = solve(weighed(train, self.plays), user_weights, self.penalty)
         self.adjust()
 
     def adjust(self) -> None:

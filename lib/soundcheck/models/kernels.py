@@ -55,10 +55,12 @@ def _scatter(start: Array, index: Array, value: Array, first: Array, column: Arr
                 total[columns[j]] += factor * weights[j]
 
 
-def lower_gram(start: Array, index: Array, by_start: Array, by_index: Array, weights: Array, ridge: Array) -> Array:
-    """The lower triangle of Xᵀ diag(weights) X + diag(ridge), from a binary X by rows and by columns."""
+def lower_gram(x: csr_matrix, weights: Array, ridge: Array) -> Array:
+    """The lower triangle of Xᵀ diag(weights) X + diag(ridge)."""
+    columns = x.T.tocsr()
+    by_column = columns.indptr, columns.indices, columns.data * weights[columns.indices].astype(np.float64)
     matrix = np.zeros((len(ridge), len(ridge)), dtype=np.float32)  # NumPy, unlike numba, asks for huge pages
-    _striped(_fill_gram, start, index, by_start, by_index, weights.astype(np.float64), ridge.astype(np.float64), matrix)
+    _striped(_fill_gram, x.indptr, x.indices, x.data, *by_column, ridge.astype(np.float64), matrix)
     return matrix
 
 
@@ -66,9 +68,10 @@ def lower_gram(start: Array, index: Array, by_start: Array, by_index: Array, wei
 def _fill_gram(
     start: Array,
     index: Array,
+    value: Array,
     by_start: Array,
     by_index: Array,
-    weights: Array,
+    by_value: Array,
     ridge: Array,
     matrix: Array,
     stripe: int,
@@ -76,11 +79,11 @@ def _fill_gram(
     total = np.zeros(len(matrix))
     for i in range(stripe, len(matrix), STRIPES):
         total[i] = ridge[i]
-        for row in by_index[by_start[i] : by_start[i + 1]]:
-            for j in index[start[row] : start[row + 1]]:
-                if j > i:
+        for by in range(by_start[i], by_start[i + 1]):
+            for at in range(start[by_index[by]], start[by_index[by] + 1]):
+                if index[at] > i:
                     break
-                total[j] += weights[row]
+                total[index[at]] += by_value[by] * value[at]
         for j in range(i + 1):
             matrix[i, j], total[j] = total[j], 0
 
@@ -106,14 +109,13 @@ def _mirror(matrix: Array, stripe: int) -> None:
 
 
 @numba.njit(cache=True, nogil=True)
-def block_sums(start: Array, index: Array, matrix: Array) -> Array:
-    """xᵀ · matrix · x for each binary CSR row x."""
+def block_sums(start: Array, index: Array, value: Array, matrix: Array) -> Array:
+    """xᵀ · matrix · x for each CSR row x."""
     sums = np.zeros(len(start) - 1)
     for row in range(len(sums)):
-        members = index[start[row] : start[row + 1]]
-        for i in members:
-            for j in members:
-                sums[row] += matrix[i, j]
+        for a in range(start[row], start[row + 1]):
+            for b in range(start[row], start[row + 1]):
+                sums[row] += value[a] * value[b] * matrix[index[a], index[b]]
     return sums
 
 
@@ -124,12 +126,13 @@ def bpr_steps(
     user: Array,
     positive: Array,
     negative: Array,
+    weight: Array,
     start: Array,
     index: Array,
     rate: np.float32,
     penalty: np.float32,
 ) -> None:
-    """One gradient step on log σ(u · (i − j)) per triple. A triple whose negative the user has played is skipped."""
+    """One gradient step on weight · log σ(u · (i − j)) per triple, unless the user has played its negative."""
     keep = np.float32(1) - rate * penalty
     for t in range(len(user)):
         played, clash = index[start[user[t]] : start[user[t] + 1]], False
@@ -141,7 +144,7 @@ def bpr_steps(
         margin = np.float32(0)
         for f in range(len(u)):
             margin += u[f] * (i[f] - j[f])
-        step = rate / (np.float32(1) + np.exp(margin))
+        step = rate * weight[t] / (np.float32(1) + np.exp(margin))
         for f in range(len(u)):
             uf, pf, nf = u[f], i[f], j[f]
             u[f] = keep * uf + step * (pf - nf)

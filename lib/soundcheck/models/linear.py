@@ -1,4 +1,4 @@
-"""EASE's linear algebra: one in-place inverse on the smaller side of the matrix, and weights that stay factored."""
+"""Linear algebra: an in-place inverse on the matrix's smaller side, weights that stay factored, and an SVD."""
 
 from dataclasses import dataclass, replace
 
@@ -11,6 +11,7 @@ from soundcheck.models import kernels
 # with its AVX-512 kernels. Above this size only general matrix products, which do not, see more than a block.
 LARGEST_WHOLE = 20_000
 BLOCK = 1024
+POWER_STEPS = 12
 
 
 @dataclass(frozen=True)
@@ -37,15 +38,15 @@ class Weights:
         x = sparse.csr_matrix((self.rows[items], items, start), shape=(len(start) - 1, len(self.rows)))
         neighbours = x @ self.through
         neighbours.sort_indices()
-        mixed = _product(neighbours, self.core)
-        return np.multiply(_product(self.through, np.ascontiguousarray(mixed.T)).T, self.columns, order="C")
+        mixed = product(neighbours, self.core)
+        return np.multiply(product(self.through, np.ascontiguousarray(mixed.T)).T, self.columns, order="C")
 
     def between(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """The block B[sources, targets]."""
         if self.through is None:
             block = self.core[sources[:, None], targets]
         else:
-            block = self.through[sources] @ _product(self.through[targets], self.core).T
+            block = self.through[sources] @ product(self.through[targets], self.core).T
         return np.where(sources[:, None] == targets, 0, self.rows[sources, None] * block * self.columns[targets])
 
 
@@ -70,16 +71,15 @@ def solve(x: sparse.csr_matrix, user_weights: np.ndarray, penalty: np.ndarray) -
     # Woodbury: P = L⁻¹ − L⁻¹ Xᵀ K⁻¹ X L⁻¹, with K = X L⁻¹ Xᵀ + diag(1 / user_weights).
     through = x.T.tocsr()
     core = _inverse_gram(through, 1 / penalty, 1 / user_weights)
-    diagonal = (1 - kernels.block_sums(through.indptr, through.indices, core) / penalty) / penalty
+    diagonal = (1 - kernels.block_sums(through.indptr, through.indices, through.data, core) / penalty) / penalty
     return Inverse(diagonal, Weights(core, 1 / penalty, 1 / penalty, through))
 
 
 def _inverse_gram(x: sparse.csr_matrix, weights: np.ndarray, ridge: np.ndarray) -> np.ndarray:
-    """(Xᵀ diag(weights) X + diag(ridge))⁻¹ for a binary X, in one float32 array from start to end."""
+    """(Xᵀ diag(weights) X + diag(ridge))⁻¹, in one float32 array from start to end."""
     from scipy.linalg import lapack
 
-    columns = x.T.tocsr()
-    matrix = kernels.lower_gram(x.indptr, x.indices, columns.indptr, columns.indices, weights, ridge)
+    matrix = kernels.lower_gram(x, weights, ridge)
     if len(matrix) > LARGEST_WHOLE:
         _invert_by_blocks(matrix)
     else:  # LAPACK reads the transpose as Fortran order, so it needs no copy, and our lower triangle is its upper
@@ -116,5 +116,31 @@ def _solved(result: np.ndarray, status: int) -> np.ndarray:
     return result
 
 
-def _product(left: sparse.csr_matrix, right: np.ndarray) -> np.ndarray:
+def product(left: sparse.csr_matrix, right: np.ndarray) -> np.ndarray:
     return kernels.sum_rows(left.indptr, left.indices, left.data, right, np.ones(right.shape[1], dtype=np.float32))
+
+
+def right_singular_vectors(x: sparse.csr_matrix, rank: int) -> np.ndarray:
+    """The top ones, as columns, of a matrix whose norm is 1.
+
+    By subspace iteration on the smaller side (Halko, Martinsson and Tropp, 2011), from a fixed start. Vectors near the
+    cut come out mixed with their next neighbours, whose singular values are all but equal.
+    """
+    wide = x.shape[0] < x.shape[1]
+    tall, across = (x.T.tocsr(), x) if wide else (x, x.T.tocsr())
+    size = tall.shape[1]
+    basis = np.random.RandomState(0).normal(size=(size, min(size, rank + max(rank // 2, 32)))).astype(np.float32)
+    for step in range(POWER_STEPS):
+        basis = product(across, product(tall, basis))
+        if step % 2:
+            basis = _principal(basis, basis.shape[1])[0]
+    left, rotation = _principal(product(tall, basis), rank)
+    return left if wide else basis @ rotation
+
+
+def _principal(columns: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The top left and right singular vectors of a tall dense matrix, less those that are only rounding."""
+    precise = columns.astype(np.float64)
+    squares, right = np.linalg.eigh(precise.T @ precise)
+    kept = np.flatnonzero(squares > 1e-11 * squares[-1])[-count:]
+    return columns @ (right[:, kept] / np.sqrt(squares[kept])).astype(np.float32), right[:, kept].astype(np.float32)

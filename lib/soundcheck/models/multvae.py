@@ -7,7 +7,20 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from annotated_types import Ge
 
-from soundcheck.models.base import Count, Model, NotNegative, Positive, Share
+from soundcheck.models.base import (
+    PLAYS,
+    Count,
+    Model,
+    NotNegative,
+    Positive,
+    Settings,
+    Share,
+    TrainFacts,
+    added,
+    log_span,
+    span,
+    weighed,
+)
 
 if TYPE_CHECKING:
     import numpy as np
@@ -27,10 +40,11 @@ class MultVAE(Model):
         booktitle = {Proceedings of WWW}, pages = {689--698}, doi = {10.1145/3178876.3186150}}"""
     ranges = {
         "hidden": {"choose": [0, 600]},
-        "beta": {"low": 0.05, "high": 1, "log": True},
-        "learning_rate": {"low": 0.001, "high": 0.005, "log": True},
-        "batch": 250,
-        "epochs": [15, 40],
+        "latent": log_span(32, 768),
+        "dropout": span(0.1, 0.9),
+        "beta": log_span(0.03, 2),
+        "learning_rate": log_span(0.0005, 0.015),
+        "plays": PLAYS,
     }
     libraries = ("torch",)
     random = True
@@ -46,7 +60,14 @@ class MultVAE(Model):
     epochs: Count = 20
     device: Literal["cpu", "cuda", "auto"] = "cpu"
     precision: Literal["float32", "bfloat16", "auto"] = "auto"  # of training; scores are always float32
+    plays: NotNegative = added(0.0)
     seed: int = 0
+
+    @classmethod
+    def default_search(cls, train: TrainFacts) -> tuple[Settings, list[Settings]]:
+        """`batch` is an eighth of the users, from 50 to 500, so that an epoch is never just a step or two."""
+        ranges, starts = super().default_search(train)
+        return ranges | {"batch": min(max(train.users // 8, 50), 500)}, starts
 
     def resolved(self) -> dict[str, str]:
         """What `device` and `precision` come to on this machine."""
@@ -60,20 +81,18 @@ class MultVAE(Model):
     def fit(self, train: csr_matrix) -> None:
         from soundcheck.models.autoencoder import Autoencoder
 
-        self.train, self.trained = train, 0
+        self.train, self.trained = weighed(train, self.plays), 0
         device, precision = self.resolved().values()
         self.network = Autoencoder(
             train.shape[1], self.hidden, self.latent, self.learning_rate, self.seed, device, precision
         )
-        self.adjust()
 
-    def adjust(self) -> None:
-        for epoch in range(self.trained, self.epochs):
-            batches = self.network.shuffled(self.train.shape[0], self.batch)
-            for step, users in enumerate(batches):
-                warmth = min(1, (epoch + step / len(batches)) / self.anneal_epochs)
-                self.network.step(self.train[users], self.dropout, self.beta * warmth)
-        self.trained = self.epochs
+    def train_epoch(self) -> None:
+        batches = self.network.shuffled(self.train.shape[0], self.batch)
+        for step, users in enumerate(batches):
+            warmth = min(1, (self.trained + step / len(batches)) / self.anneal_epochs)
+            self.network.step(self.train[users], self.dropout, self.beta * warmth)
+        self.trained += 1
 
     def score(self, users: np.ndarray) -> np.ndarray:
         return self.network.logits(self.train[users])

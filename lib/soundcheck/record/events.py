@@ -51,7 +51,14 @@ class Split(Stored):
 class PlannedModel(Fields):
     label: str
     random: bool
+    space: dict[str, Any] | None = None  # with its default ranges filled in
+    stepwise: bool = False  # it has `train_epoch`
+    # For an adaptive search: the first points, and which of the ranges are of integers.
+    strategy: Literal["tpe"] | None = None
+    starts: list[dict[str, Any]] = []
+    whole: list[str] = []
     # The rest is for an author's model.
+    libraries: list[str] = []
     own_class: str | None = Field(default=None, alias="class")
     files: list[str] | None = None
     syntax: str | None = None
@@ -65,6 +72,7 @@ class PlannedTrial(Fields):
     role: Literal["search", "untuned", "sweep"]
     settings: dict[str, Any]
     seed: int
+    bar: float | None = None  # the best score of its model's earlier batches, against which it may be pruned
 
 
 class Plan(Event):
@@ -92,6 +100,23 @@ class Plan(Event):
         return self.spec["sources"]
 
 
+class Proposal(Event):
+    event: Literal["proposal"] = "proposal"
+    model: str
+    trials: list[PlannedTrial]
+
+
+class Try(Event):
+    """A fit by hand. It has no scores if it failed or was stopped."""
+
+    event: Literal["try"] = "try"
+    model: str
+    settings: dict[str, Any]
+    source: str | None
+    scores: dict[str, float] = {}
+    epochs: int | None = None
+
+
 class Run(Stored):
     """One configuration under one seed: its error, or else its scores."""
 
@@ -104,11 +129,15 @@ class Run(Stored):
     scores: dict[str, float] = {}
     fit_seconds: float = 0
     rank_seconds: float = 0
+    epochs: int | None = None  # at which the scores were taken
 
 
 class Trial(Run):
     event: Literal["trial"] = "trial"
     part: ClassVar[str] = SEARCH_TEST
+    # Under early stopping: the primary score at each check, and why it stopped.
+    curve: list[tuple[int, float]] = []
+    ended: Literal["levelled", "pruned", "capped"] | None = None
 
 
 class Refit(Run):
@@ -153,5 +182,5 @@ class Recovery(Event):
 
 
 Scored = Trial | Refit
-AnyEvent = Split | Plan | Trial | Refit | Retry | Diagnosis | Promotion | Unseal | Close | Recovery
+AnyEvent = Split | Plan | Proposal | Try | Trial | Refit | Retry | Diagnosis | Promotion | Unseal | Close | Recovery
 PARSER: TypeAdapter[AnyEvent] = TypeAdapter(Annotated[AnyEvent, Field(discriminator="event")])

@@ -1,8 +1,10 @@
 """Where a study stands, worked out from its log and nothing else."""
 
 from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
 
-from soundcheck.config import space
+from soundcheck.config.space import fixed
 from soundcheck.record import events
 from soundcheck.record.events import HOLDOUT, SEARCH_TEST, AnyEvent, PlannedModel, PlannedTrial, Refit, Scored, Trial
 
@@ -14,6 +16,7 @@ class History:
         self.plans: list[events.Plan] = []
         self.planned: dict[str, PlannedTrial] = {}
         self.ever_planned: dict[str, PlannedTrial] = {}  # with the trials that an amendment dropped
+        self.tries: list[events.Try] = []
         # These three leave out the failures that a retry has set aside.
         self.results: dict[str, Trial] = {}
         self.refits: dict[tuple[str, str, int], Refit] = {}  # by part, trial and seed
@@ -27,6 +30,7 @@ class History:
 
     def add(self, entry: AnyEvent) -> None:
         self.entries.append(entry)
+        self.__dict__.pop("leaders", None)
         match entry:
             case events.Split():
                 self.splits.append(entry)
@@ -34,6 +38,11 @@ class History:
                 self.plans.append(entry)
                 self.planned, self.promotion = {trial.id: trial for trial in entry.trials}, None
                 self.ever_planned |= self.planned
+            case events.Proposal():
+                self.planned |= {trial.id: trial for trial in entry.trials}
+                self.ever_planned |= self.planned
+            case events.Try():
+                self.tries.append(entry)
             case Trial():
                 self.results[entry.trial] = entry
             case Refit():
@@ -75,11 +84,29 @@ class History:
     def label(self, model: str) -> str:
         return self.models[model].label if model in self.models else model
 
+    def space(self, model: str) -> dict[str, Any]:
+        """What is searched. Format 1 has it only as the parameter file gave it."""
+        if (registered := self.models[model].space) is not None:
+            return registered
+        return {name: given for name, given in self.plan.search.models[model].items() if name != "class"}
+
+    def stops_early(self, model: str, settings: dict[str, Any]) -> bool:
+        return self.models[model].stepwise and "epochs" not in settings
+
+    def settings(self, name: str) -> dict[str, Any]:
+        """A trial's settings, with the epoch that early stopping chose once it has run."""
+        chosen = self.results[name].epochs if name in self.results else None
+        return self.ever_planned[name].settings | ({"epochs": chosen} if chosen else {})
+
     def settings_text(self, name: str) -> str:
         """A trial's settings that the plan names; the rest are at their defaults."""
-        trial, search = self.ever_planned[name], self.plan.search
-        named = (search.sweeps if trial.role == "sweep" else search.models).get(trial.model, trial.settings)
-        shown = {key: f"{value:g}" if type(value) is float else value for key, value in trial.settings.items()}
+        trial = self.ever_planned[name]
+        named = set(self.space(trial.model) if trial.model in self.models else trial.settings)
+        if trial.role == "sweep":
+            named = set(self.plan.search.sweeps.get(trial.model, trial.settings))
+        if trial.model in self.models and self.models[trial.model].stepwise:
+            named.add("epochs")
+        shown = {key: f"{value:g}" if type(value) is float else value for key, value in self.settings(name).items()}
         return ", ".join(f"{key} {value}" for key, value in shown.items() if key in named)
 
     def seeds(self, name: str) -> list[int]:
@@ -93,6 +120,17 @@ class History:
     @property
     def pending(self) -> list[PlannedTrial]:
         return [trial for trial in self.planned.values() if trial.id not in self.results]
+
+    def searched(self, model: str) -> list[PlannedTrial]:
+        """The trials that count towards a model's budget, in the order that they were proposed."""
+        return [trial for trial in self.planned.values() if trial.model == model and trial.role == "search"]
+
+    @property
+    def owed(self) -> dict[str, int]:
+        """The trials that each adaptive search has yet to propose."""
+        adaptive = [name for name, model in self.models.items() if model.strategy]
+        left = {model: self.plan.search.trials - len(self.searched(model)) for model in adaptive}
+        return {model: count for model, count in left.items() if count > 0}
 
     @property
     def failed_runs(self) -> list[Scored]:
@@ -111,13 +149,13 @@ class History:
         return [self.results[name] for name in names if name in self.results and not self.results[name].error]
 
     def competes(self, name: str) -> bool:
-        """A sweep only explains. And a format 1 plan may hold an untuned run that dropped its model's settings."""
+        """Not a sweep, a pruned trial or, as a format 1 plan may hold, an untuned run without its fixed settings."""
         trial = self.planned[name]
         if trial.role != "untuned":
-            return trial.role == "search"
-        return space.fixed(self.plan.search.models[trial.model]).keys() - {"class"} <= trial.settings.keys()
+            return trial.role == "search" and not (name in self.results and self.results[name].ended == "pruned")
+        return fixed(self.space(trial.model)).keys() <= trial.settings.keys()
 
-    @property
+    @cached_property
     def leaders(self) -> dict[str, str]:
         """Each model's best trial on search-test; the earliest in the plan wins a tie.
 
@@ -135,10 +173,10 @@ class History:
     def tunable(self) -> list[str]:
         """The models that get the budget. The others have no settings, or are an author's with all of them fixed."""
         found = []
-        for model, given in self.plan.search.models.items():
-            searched = given.keys() - space.fixed(given).keys()
-            if searched or (given and not self.models[model].own_class):
-                found.append(model)
+        for name, model in self.models.items():
+            given = self.space(name)
+            if given.keys() - fixed(given).keys() or (given and not model.own_class):
+                found.append(name)
         return found
 
     @property
@@ -170,13 +208,6 @@ class History:
     def scored(self, part: str) -> list[str]:
         """The models whose finalists have a score on a part."""
         return [model for model in self.finalists if part != HOLDOUT or model not in self.lost]
-
-    @property
-    def edges(self) -> dict[str, list[str]]:
-        """For each finalist at an end of what was searched, the settings that are."""
-        trials = [self.planned[name] for name in self.finalists.values() if self.planned[name].role == "search"]
-        found = {trial.model: space.edges(self.plan.search.models[trial.model], trial.settings) for trial in trials}
-        return {model: settings for model, settings in found.items() if settings}
 
     @property
     def outdone(self) -> dict[str, str]:
@@ -225,7 +256,7 @@ class History:
             return "closed" if self.closed else "unsealing"
         if not self.plans:
             return "new"
-        if self.pending:
+        if self.pending or self.owed:
             return "searching"
         if not self.diagnosis:
             return "checking"

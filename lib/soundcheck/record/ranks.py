@@ -91,4 +91,4 @@ class Records:
 
     def claims(self, part: str) -> list[stats.Claim]:
         """The study's verdicts: every pair of finalists on the primary metric, the higher mean first."""
-        return stats.compare(self.primary_scores(part))
+        return stats.compare(self.primary_scores(part), focus=self.history.plan.search.focus)

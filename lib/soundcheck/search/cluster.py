@@ -48,11 +48,14 @@ class ClusterPool:
             raise
 
     def run(self, tasks: list[Task]) -> Iterator[tuple[int, Any]]:
-        futures = {
-            self.client.submit(_work, task, self.name, self.harness, pure=False, priority=task.memory): at
-            for at, task in enumerate(tasks)
-        }
-        for future in distributed.as_completed(futures, loop=self.client.loop):
+        futures: dict[Any, int] = {}
+        finishing = distributed.as_completed(loop=self.client.loop)
+        while len(futures) < len(tasks) or not finishing.is_empty():
+            for task in tasks[len(futures) :]:
+                future = self.client.submit(_work, task, self.name, self.harness, pure=False, priority=task.memory)
+                futures[future] = len(futures)
+                finishing.add(future)
+            future = next(finishing)
             try:
                 yield futures[future], future.result()
             except distributed.KilledWorker:  # Dask has already tried it on other workers

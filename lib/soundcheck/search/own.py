@@ -58,15 +58,18 @@ class Constructor:
             if name != "seed" and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
         }
 
-    def seeded(self, given: dict[str, Any], seed: int) -> dict[str, Any]:
-        return {**given, "seed": seed} if "seed" in self.signature.parameters else given
+    def arguments(self, given: dict[str, Any], seed: int, stepwise: bool) -> dict[str, Any]:
+        """The harness counts the epochs, so a class gets `epochs`, like `seed`, only if it asks for them."""
+        named = self.signature.parameters
+        arguments = {name: value for name, value in given.items() if name != "epochs" or name in named or not stepwise}
+        return {**arguments, "seed": seed} if "seed" in named else arguments
 
-    def checked(self, given: dict[str, Any], where: str) -> dict[str, Any]:
+    def checked(self, given: dict[str, Any], where: str, stepwise: bool) -> dict[str, Any]:
         try:
-            self.signature.bind(**self.seeded(given, 0))
+            self.signature.bind(**self.arguments(given, 0, stepwise))
         except TypeError as error:
             raise UserError(f"`{where}` does not fit {self.name}: {error}.") from None
-        return {name: _number(value) for name, value in given.items()}
+        return given
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,9 @@ class Inspected:
     constructor: Constructor
     files: list[str]  # of the report's folder
     declared: dict[str, str]  # those of its label, colour and citation that the class gives
+    ranges: dict[str, Any]
+    stepwise: bool
+    libraries: list[str]
 
 
 @dataclass(frozen=True)
@@ -91,7 +97,10 @@ class Inspection:
         declared = {name: value for name, value in given.items() if isinstance(value, str) and value.strip()}
         if not re.fullmatch("#[0-9a-fA-F]{6}", declared.get("colour", "#000000")):
             raise UserError(f"The colour of {self.path} is {declared['colour']!r}; write it like '#8468d8'.")
-        return Inspected(Constructor.of(kind), own_code.local_files(self.path, self.root), declared)
+        ranges, files = getattr(kind, "ranges", None), own_code.local_files(self.path, self.root)
+        libraries = _libraries(own_code.read(self.path, self.root, files).imports)
+        ranges = ranges if isinstance(ranges, dict) else {}
+        return Inspected(Constructor.of(kind), files, declared, ranges, _stepwise(kind), libraries)
 
 
 class Own(Model):
@@ -100,7 +109,7 @@ class Own(Model):
     all_cores = True
     _one_at_a_time = threading.Lock()
 
-    def __init__(self, path: str, given: dict[str, Any], seed: int) -> None:
+    def __init__(self, path: str, given: dict[str, Any], seed: int, stepwise: bool) -> None:
         import numpy as np
 
         kind = find(path)
@@ -108,10 +117,14 @@ class Own(Model):
         np.random.seed(seed)
         if "torch" in sys.modules:
             sys.modules["torch"].manual_seed(seed)
-        self.model = kind(**Constructor.of(kind).seeded(given, seed))
+        self.model = kind(**Constructor.of(kind).arguments(given, seed, stepwise))
+        self.first_check = getattr(kind, "first_check", 1)  # type: ignore[misc]
 
     def fit(self, train: Any) -> None:
         self.model.fit(train.copy())  # the original masks the ranking
+
+    def train_epoch(self) -> None:
+        self.model.train_epoch()
 
     def score(self, users: Any) -> Any:
         import numpy as np
@@ -121,6 +134,21 @@ class Own(Model):
             return scores.toarray() if hasattr(scores, "toarray") else np.asarray(scores).copy()
 
 
-def _number(value: Any) -> Any:
-    """PyYAML reads 1e-3 as text."""
-    return float(value) if isinstance(value, str) and re.fullmatch(r"-?[\d.]+[eE][-+]?\d+", value) else value
+def _stepwise(kind: type) -> bool:
+    """A `train_epoch` that needs arguments is the class's own business."""
+    try:
+        inspect.signature(getattr(kind, "train_epoch", None)).bind("self")  # type: ignore[arg-type]
+    except TypeError:
+        return False
+    except ValueError:  # a compiled method need not say
+        pass
+    return True
+
+
+def _libraries(modules: set[str]) -> list[str]:
+    """The installed packages that provide some top-level modules."""
+    from importlib.metadata import packages_distributions
+
+    outside = modules - sys.stdlib_module_names - {"numpy", "scipy", "numba"}
+    provided = packages_distributions() if outside else {}
+    return sorted({package for module in outside for package in provided.get(module, [])})

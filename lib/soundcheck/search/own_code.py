@@ -35,6 +35,18 @@ class Code:
         return files.digest([self.path, *sorted(files.text_hash(_bare(content)) for content in self._contents)])
 
     @property
+    def imports(self) -> set[str]:
+        """The top-level modules that it names."""
+        names = {self.path}
+        for node in (node for tree in map(_parsed, self._contents) if tree for node in ast.walk(tree)):
+            if isinstance(node, ast.Import):
+                names |= {alias.name for alias in node.names}
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                names.add(node.module)
+        own = {Path(name).parts[0].split(".")[0] for name in self.local}
+        return {name.replace(":", ".").split(".")[0] for name in names} - own
+
+    @property
     def _contents(self) -> list[bytes]:
         return [*self.local.values(), *([] if self.installed is None else [self.installed])]
 

@@ -1,23 +1,23 @@
-"""Turning a parameter file into every trial of its search, before the first one runs."""
+"""Turning a parameter file into a plan, and telling what has changed since it was registered."""
 
-import dataclasses
-import inspect
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pydantic
-
-from soundcheck.config import space
-from soundcheck.config.params import Params, Space
+from soundcheck.config.params import Params
 from soundcheck.models import MODELS
+from soundcheck.models.base import TrainFacts
 from soundcheck.record import events
 from soundcheck.record.history import History
-from soundcheck.search import own, own_code
+from soundcheck.search import own_code
+from soundcheck.search.drafts import Draft, inspected
 from soundcheck.search.own_code import Code
 from soundcheck.system import files
 from soundcheck.system.errors import UserError
-from soundcheck.system.settings import explain
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+
+ROLES = ("search", "untuned", "sweep")
 # The built-in models' labels, and the names that Vega mistakes for properties of a JavaScript object.
 TAKEN_LABELS = {model.label for model in MODELS.values()} | {"constructor", "toString", "valueOf", "hasOwnProperty"}
 
@@ -32,7 +32,7 @@ def code(history: History, root: Path) -> dict[str, Code]:
     found = {}
     for name, model in history.models.items():
         if model.own_class:
-            listed = _inspected(model.own_class, root).files if model.files is None else model.files  # as in format 1
+            listed = inspected(model.own_class, root).files if model.files is None else model.files  # as in format 1
             found[name] = own_code.read(model.own_class, root, listed)
     return found
 
@@ -61,28 +61,66 @@ def _differences(old: Any, new: Any, path: str = "") -> list[str]:
     return [path.replace(".sources.", "the source of ") if path.startswith(".sources.") else path.removeprefix(".")]
 
 
-def draw_up(params: Params) -> events.Plan:
+def facts(train: "csr_matrix") -> TrainFacts:
+    import numpy as np
+
+    return TrainFacts(train.shape[0], bool(np.ptp(train.data)), float(np.log1p(train.data, dtype=float).mean()))
+
+
+def drafts(params: Params) -> list[Draft]:
+    """Drawn once for made-up data, so that a mistake is found before anything is downloaded or read."""
     search = params.search
     if unknown := [name for name in search.sweeps if name not in search.models]:
         raise UserError(
             f"`search.sweeps.{unknown[0]}` is not one of `search.models`. To add a model, put it under those."
         )
-    models = {name: _Model(name, given, params) for name, given in search.models.items()}
-    sources, trials = {name: model.code.hash for name, model in models.items() if model.code}, []
-    for name, model in models.items():
-        for role, configurations in model.configurations().items():
-            for settings in configurations:
-                trial: dict[str, Any] = {"model": name, "role": role, "settings": settings, "seed": search.seed}
-                identity = files.digest([trial, sources.get(name), params.primary.k])
-                trials.append(events.PlannedTrial(id=f"{name}-{identity[:8]}", **trial))
-    described = spec(params, sources)
+    found = [Draft(name, params) for name in search.models]
+    for draft in found:
+        draft.draw(TrainFacts(users=1, counted=True, mean_log_count=1), search.strategy)
+    return found
+
+
+def draw_up(params: Params, models: list[Draft], train: TrainFacts, history: History) -> events.Plan:
+    """A first plan, or an amendment of the one in `history`."""
+    described = spec(params, {draft.name: draft.code.hash for draft in models if draft.code})
+    planned, trials = {}, []
+    for draft in models:
+        planned[draft.name], own = _carried_over(draft, described, train, history)
+        trials += own
     return events.Plan(
         harness=files.harness(),
         spec=described,
         spec_hash=files.digest(described),
-        models=_distinctly_labelled({name: model.description for name, model in models.items()}),
+        models=_distinctly_labelled(planned),
         trials=trials,
     )
+
+
+def _carried_over(
+    draft: Draft, new: dict[str, Any], train: TrainFacts, history: History
+) -> tuple[events.PlannedModel, list[events.PlannedTrial]]:
+    """A registered search is never drawn again. It goes on under another budget, and restarts on other ranges."""
+    name, search = draft.name, draft.params.search
+
+    def basis(spec: dict[str, Any]) -> list[Any]:
+        given = dict(spec["search"]["models"][name])
+        if "label" not in draft.given:  # unless the class takes a setting of that name
+            given.pop("label", None)
+        return [given, spec["sources"].get(name), spec["primary"], *map(spec["search"].get, ("seed", "strategy"))]
+
+    if name not in history.models or basis(history.plan.spec) != basis(new):
+        return draft.draw(train, search.strategy)
+    registered, old = history.models[name], history.plan.search
+    model, drawn = draft.draw(train, "tpe" if registered.strategy else "sobol")
+    kept = {role: [t for t in history.planned.values() if t.model == name and t.role == role] for role in ROLES}
+    if registered.strategy:
+        kept["search"] = kept["search"][: search.trials]
+    elif old.trials != search.trials and name in history.tunable:
+        return model, drawn
+    if old.sweeps.get(name) != search.sweeps.get(name):
+        kept["sweep"] = [trial for trial in drawn if trial.role == "sweep"]
+    renamed = registered.model_copy(update={"label": model.label, "colour": model.colour}) if draft.code else registered
+    return renamed, [trial for role in ROLES for trial in kept[role]]
 
 
 def _distinctly_labelled(models: dict[str, events.PlannedModel]) -> dict[str, events.PlannedModel]:
@@ -95,76 +133,3 @@ def _distinctly_labelled(models: dict[str, events.PlannedModel]) -> dict[str, ev
             model = model.model_copy(update={"label": f"{model.label} (own)"})
         found[name] = model
     return found
-
-
-def _inspected(path: str, root: Path) -> own.Inspected:
-    from soundcheck.search.pool import alone
-    from soundcheck.search.task import Died, Task
-
-    found = alone(Task(own.Inspection(path, root), all_cores=False, memory=0), None, root)
-    if isinstance(found, Died):
-        raise UserError(f"The model {path} cannot be imported: the process that tried {found.how}.")
-    return found
-
-
-class _Model:
-    def __init__(self, name: str, given: Space, params: Params) -> None:
-        self.name, self.search, self.where = name, params.search, f"search.models.{name}"
-        self.space = {key: value for key, value in given.items() if key != "class"}
-        self.built_in, self.reproducing = name in MODELS, params.reproduces is not None
-        if self.built_in == ("class" in given):
-            raise UserError(
-                f"`{self.where}`: a model is one of {', '.join(MODELS)}, or has a name of its own and a `class`."
-            )
-        if "seed" in self.space:
-            raise UserError(f"`{self.where}.seed` cannot be set: a seed is not a setting to choose. See `search.seed`.")
-        self.code: Code | None = None
-        if self.built_in:
-            self.constructor = own.Constructor.of(MODELS[name])
-            self.description = events.PlannedModel(label=MODELS[name].label, random=MODELS[name].random)
-            return
-        found = _inspected(given["class"], params.root)
-        self.constructor, self.code = found.constructor, own_code.read(given["class"], params.root, found.files)
-        described = {"class": given["class"], "files": found.files, "syntax": self.code.syntax_hash}
-        self.description = events.PlannedModel.model_validate(
-            {"label": name, "random": True} | found.declared | described
-        )
-
-    def configurations(self) -> dict[str, list[space.Settings]]:
-        # A fixed setting is part of what the model is, so it holds in the untuned run and in the sweep too.
-        fixed = space.fixed(self.space)
-        if not self.space and not self.constructor.settings:
-            return {"search": [{}]}
-        if self.code and self.space and fixed.keys() == self.space.keys():  # the report says that it was not tuned
-            return {"search": [self._checked(fixed)]}
-        searched = space.configurations(self.space, self.where, self.search.trials, self.search.seed, self._whole)
-        required = {name for name, s in self.constructor.settings.items() if s.default is inspect.Parameter.empty}
-        sweep = self.search.sweeps.get(self.name)
-        roles: dict[str, list[space.Settings]] = {
-            "search": searched,
-            "untuned": [] if required - fixed.keys() or self.reproducing else [fixed],
-            "sweep": [fixed | point for point in space.grid(sweep, f"search.sweeps.{self.name}")] if sweep else [],
-        }
-        return {role: [self._checked(settings) for settings in group] for role, group in roles.items()}
-
-    def _whole(self, setting: str) -> bool:
-        """Whether a range is of integers: by the setting's default or, without one, by how its ends are written."""
-        known = self.constructor.settings.get(setting)
-        if known and type(known.default) in (int, float) and (self.built_in or type(known.default) is float):
-            return type(known.default) is int
-        return all(type(self.space[setting][end]) is int for end in ("low", "high"))
-
-    def _checked(self, settings: space.Settings) -> space.Settings:
-        if not self.built_in:
-            return self.constructor.checked(settings, self.where)
-        known = self.constructor.settings
-        if unknown := [name for name in settings if name not in known]:
-            options = ", ".join(known) or "none"
-            raise UserError(f"`{self.where}.{unknown[0]}` is not a known parameter. There are: {options}.")
-        try:
-            model: Any = pydantic.TypeAdapter(MODELS[self.name]).validate_python(settings)
-        except pydantic.ValidationError as error:
-            raise UserError(f"{self.where}: {explain(error)}") from None
-        # A setting that format 1 did not have stays out of a trial that does not use it, and so out of its name.
-        unused = {field.name for field in dataclasses.fields(model) if field.metadata.get("added")} - settings.keys()
-        return {key: value for key, value in (vars(model) | model.resolved()).items() if key not in {"seed", *unused}}

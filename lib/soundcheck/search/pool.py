@@ -86,11 +86,13 @@ class LocalPool:
         self.busy: dict[Future, tuple[int, Worker]] = {}
 
     def run(self, tasks: list[Task]) -> Iterator[tuple[int, Any]]:
-        # Tasks that use every core go first; then the largest, so that no long one is left to run alone.
-        waiting = sorted(range(len(tasks)), key=lambda at: (not tasks[at].all_cores, -tasks[at].memory))
+        waiting: list[int] = []
         retried: set[int] = set()
-        memory = machine.memory()
-        while waiting or self.busy:
+        known, memory = 0, machine.memory()
+        while waiting or self.busy or known < len(tasks):
+            waiting, known = [*waiting, *range(known, len(tasks))], len(tasks)
+            # Tasks that use every core go first; then the largest, so that no long one is left to run alone.
+            waiting.sort(key=lambda at: (not tasks[at].all_cores, -tasks[at].memory))
             while waiting and self._fits([tasks[waiting[0]], *(tasks[at] for at, _ in self.busy.values())], memory):
                 at = waiting.pop(0)
                 idle = self.idle[bool(tasks[at].code)]

@@ -42,6 +42,6 @@ class Died:
 
 class Pool(Protocol):
     def run(self, tasks: list[Task]) -> Iterator[tuple[int, Any]]:
-        """Each task's position and result, as they finish."""
+        """Each task's position and result, as they finish. The caller may add to `tasks` as it goes."""
 
     def close(self) -> None: ...

@@ -8,7 +8,7 @@ import pickle
 import platform
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 import eval_core
 from soundcheck.config.params import MAX_K
 from soundcheck.models import MODELS, Model
-from soundcheck.search import own, summaries
+from soundcheck.search import own, stopping, summaries
 from soundcheck.search.own_code import Code
 from soundcheck.search.task import Data, Task
 from soundcheck.system import files
@@ -36,18 +36,56 @@ class Fit:
     settings: dict[str, Any]
     seed: int
     code: Code | None = None  # of an author's model
-
-    def build(self) -> Model:
-        if self.code:
-            return own.Own(self.code.path, self.settings, self.seed)
-        return self.kind(**own.Constructor.of(self.kind).seeded(self.settings, self.seed))
+    own_steps: bool = False  # whether that has `train_epoch`
+    own_libraries: tuple[str, ...] = ()
+    bar: float | None = None  # under early stopping, the score to have a hope of reaching
 
     @property
     def kind(self) -> type[Model]:
         return own.Own if self.code else MODELS[self.model]
 
+    @property
+    def stepwise(self) -> bool:
+        return self.own_steps if self.code else hasattr(self.kind, "train_epoch")
+
+    @property
+    def stops_early(self) -> bool:
+        return self.stepwise and "epochs" not in self.settings
+
+    def build(self) -> Any:
+        if self.code:
+            return own.Own(self.code.path, self.settings, self.seed, self.stepwise)
+        return self.kind(**own.Constructor.of(self.kind).arguments(self.settings, self.seed, self.stepwise))
+
+    def fitted(self, train: Any) -> Any:
+        progress = Progress()
+        progress.reach(self, train, self.settings.get("epochs", 0))
+        return progress.model
+
     def memory(self, users: int, items: int) -> int:
         return 0 if self.code else self.build().memory(users, items)
+
+
+@dataclass
+class Progress:
+    """A model as far as it has been fitted, and the seconds that took, whether or not several trials share them."""
+
+    model: Any = None
+    epochs: int = 0
+    seconds: float = 0.0
+
+    def reach(self, fit: Fit, train: Any, epochs: int) -> None:
+        start = time.perf_counter()
+        if self.model is None:
+            self.model = fit.build()
+            self.model.fit(train)
+        elif not fit.stepwise:
+            vars(self.model).update({name: fit.settings[name] for name in self.model.adjustable})
+            self.model.adjust()
+        while fit.stepwise and self.epochs < epochs:
+            self.model.train_epoch()
+            self.epochs += 1
+        self.seconds += time.perf_counter() - start
 
 
 @dataclass(frozen=True)
@@ -55,66 +93,84 @@ class Job:
     """Fits that differ only in adjustable settings, in rising order, so that each starts from the one before."""
 
     fits: list[Fit]
+    metric: str
     k: int
     finalist: bool = False  # keep exact ranks, and summarise the lists
     shelf: Path | None = None  # where a fitted built-in model waits while the holdout is unsealed
+    watch: Callable[[int, float], None] | None = None  # is told of each check under early stopping
 
     def task(self, shape: tuple[int, int]) -> Task:
         return Task(self, self.fits[0].kind.all_cores, self.fits[0].memory(*shape), self.fits[0].code)
 
     def __call__(self, data: Data, threads: int) -> list[dict[str, Any]]:
-        outcomes, model, spent = [], None, 0.0
+        outcomes, progress = [], Progress()
         with limited(self.fits[0], threads):
             for fit in self.fits:
                 try:
-                    model, spent = self._fitted(fit, data, model, spent)
-                    outcome = self._evaluated(model, data, threads) | {"fit_seconds": round(spent, 3)}
+                    outcome = self.outcome(fit, data, threads, progress)
                 except (Exception, SystemExit) as error:
                     if getattr(error, "errno", None) == errno.ENOSPC:  # the machine's fault, not the trial's
                         raise
-                    model, outcome = None, {"error": f"{type(error).__name__}: {error}"}
-                outcomes.append(outcome | {"threads": threads, "versions": versions(fit.kind.libraries)})
+                    when = f" after {progress.epochs} epochs" if progress.epochs else ""
+                    progress, outcome = Progress(), {"error": f"{type(error).__name__}{when}: {error}"}
+                outcomes.append(
+                    outcome | {"threads": threads, "versions": versions(fit.kind.libraries + fit.own_libraries)}
+                )
         return outcomes
 
-    def _fitted(self, fit: Fit, data: Data, model: Model | None, spent: float) -> tuple[Model, float]:
-        """The model, and the seconds of fitting that went into it, whether or not other trials shared them."""
+    def outcome(self, fit: Fit, data: Data, threads: int, progress: Progress) -> dict[str, Any]:
+        if fit.stops_early:
+            return self._stopped_early(fit, data, threads, progress)
         # An author's fit may live outside its object, so it is never pickled: it is made again, under the same seed.
         shelved = self.shelf / f"{fit.trial}-{fit.seed}" if self.shelf and not fit.code else None
         if shelved and shelved.exists():
             with shelved.open("rb") as file:
-                return pickle.load(file)
-        start = time.perf_counter()
-        if model is None:
-            model, spent = fit.build(), 0.0
-            model.fit(data.seen)
-        else:
-            vars(model).update({name: fit.settings[name] for name in model.adjustable})
-            model.adjust()
-        fitted = model, spent + time.perf_counter() - start
+                return self._evaluated(pickle.load(file), data, threads)
+        progress.reach(fit, data.seen, fit.settings.get("epochs", 0))
         if shelved:
             with files.replacing(shelved) as file:
-                pickle.dump(fitted, file, protocol=5)
-        return fitted
+                pickle.dump(progress, file, protocol=5)
+        return self._evaluated(progress, data, threads)
 
-    def _evaluated(self, model: Model, data: Data, threads: int) -> dict[str, Any]:
+    def _stopped_early(self, fit: Fit, data: Data, threads: int, progress: Progress) -> dict[str, Any]:
+        """The outcome at the best check, with the curve."""
+        progress.reach(fit, data.seen, 0)
+        best, curve = dict[str, Any](), stopping.Curve()
+        for epoch in stopping.checks(progress.model.first_check):
+            progress.reach(fit, data.seen, epoch)
+            outcome = self._evaluated(progress, data, threads)
+            score = outcome["scores"][self.metric]
+            if not best or score > best["scores"][self.metric]:
+                best = outcome
+            curve.append((epoch, round(score, 6)))
+            if self.watch:
+                self.watch(epoch, score)
+            if ended := stopping.ending(curve, fit.bar):
+                break
+        return best | {"curve": curve, "ended": ended}
+
+    def _evaluated(self, progress: Progress, data: Data, threads: int) -> dict[str, Any]:
         start, held = time.perf_counter(), np.diff(data.held_out.indptr)
-        by_item, lists = rank(model, data, threads, top=self.k if self.finalist else 0)
+        by_item, lists = rank(progress.model, data, threads, top=self.k if self.finalist else 0)
         ranks = eval_core.ascending(by_item if self.finalist else np.minimum(by_item, MAX_K + 1), held)
         return {
             "ranks": ranks,
             "scores": {name: float(values.mean()) for name, values in eval_core.metrics(ranks, held, self.k).items()},
             **({"lists": summaries.of_lists(lists, by_item, data)} if self.finalist else {}),
+            **({"epochs": progress.epochs} if progress.epochs else {}),
+            "fit_seconds": round(progress.seconds, 3),
             "rank_seconds": round(time.perf_counter() - start, 3),
         }
 
 
-def jobs(fits: list[Fit], k: int, **options: Any) -> list[Job]:
+def jobs(fits: list[Fit], metric: str, k: int, **options: Any) -> list[Job]:
     """Group the fits that can share their work."""
     groups: dict[str, list[Fit]] = {}
-    for fit in sorted(fits, key=lambda fit: [fit.settings[name] for name in fit.kind.adjustable]):
+    for fit in sorted(fits, key=lambda fit: [fit.settings.get(name, 0) for name in fit.kind.adjustable]):
         fixed = {name: value for name, value in fit.settings.items() if name not in fit.kind.adjustable}
-        groups.setdefault(files.digest([fit.model, fit.seed, fixed, fit.kind.adjustable or fit.trial]), []).append(fit)
-    return [Job(group, k, **options) for group in groups.values()]
+        shares = fit.kind.adjustable and not fit.stops_early
+        groups.setdefault(files.digest([fit.model, fit.seed, fixed, None if shares else fit.trial]), []).append(fit)
+    return [Job(group, metric, k, **options) for group in groups.values()]
 
 
 def rank(model: Model, data: Data, threads: int, top: int = 0) -> tuple[np.ndarray, np.ndarray]:
@@ -146,4 +202,8 @@ def limited(fit: Fit, threads: int) -> Iterator[None]:
 @functools.cache
 def versions(libraries: tuple[str, ...]) -> dict[str, str]:
     names = "soundcheck", "numpy", "scipy", "numba", *libraries
-    return {"python": platform.python_version(), **{name: importlib.metadata.version(name) for name in names}}
+    found = {"python": platform.python_version()}
+    for name in names:
+        with suppress(importlib.metadata.PackageNotFoundError):  # the trial's own error then names it
+            found[name] = importlib.metadata.version(name)
+    return found

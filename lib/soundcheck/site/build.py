@@ -120,8 +120,9 @@ def _config(root: Path, studies: list[Recorded]) -> tuple[dict[str, Any], dict[s
     beside = {name: (root / name).read_bytes() for name in resources.named(config, root)}
     # The author's references come last, and so override the stock ones and those that the models declare.
     declared = [model.citation for model in MODELS.values()]
+    declared += [variant.citation for model in MODELS.values() for variant in model.variants.values()]
     declared += [model.citation or "" for study in studies for model in study.history.models.values()]
-    references = ["\n".join(entry for entry in declared if "{" in entry).encode()]
+    references = ["\n".join(entry for entry in dict.fromkeys(declared) if "{" in entry).encode()]
     references += [
         path.read_bytes() for path in [*STARTER.glob("chapters/*.bib"), *sorted(root.glob("chapters/*.bib"))]
     ]

@@ -107,8 +107,9 @@ class _Converter:
         dataset = DATASET if DATASET in datasets else next(iter(datasets), DATASET)
         table = plain(pd.DataFrame(datasets.get(dataset, []), dtype=object))
         files[f"{name}.csv"] = as_csv(table["columns"], table["data"])
-        files[f"{name}.svg"] = stills.svg(spec, self.page.notebook.name).encode()
-        data[kind] = stills.fixed_width(spec)  # for a reader who opens the notebook
+        picture = stills.svg(spec, self.page.notebook.name)
+        files[f"{name}.svg"] = picture.encode()
+        data[kind], data["image/png"] = stills.fixed_width(spec), stills.png(picture)  # for the downloaded notebook
         links = {"Data (CSV)": f"{name}.csv", "Executed notebook": self.notebook}
         if trials := notes.pop("trials", None):
             files[f"{name}-trials.csv"] = as_csv(list(trials[0]), [list(run.values()) for run in trials])

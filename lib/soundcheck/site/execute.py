@@ -69,7 +69,8 @@ def executed(page: Page, root: Path, defaults: dict[str, Any]) -> tuple[dict[str
                 cell.source = skipped.get(cell.metadata.get(KEY), cell.source)
             return notebook, json.loads(reads.read_bytes()) if reads.exists() else []
     except papermill.PapermillExecutionError as error:
-        cause = f"code cell {error.exec_count} raised {error.ename}: {error.evalue}"
+        first = next((line for line in error.source.splitlines() if line and not line.startswith("#")), "")
+        cause = f"the cell that begins `{first[:60]}` raised {error.ename}: {error.evalue}"
     except RuntimeError as error:  # the kernel died
         cause = str(error)
     study = f" for {page.study.params.name}" if page.study else ""

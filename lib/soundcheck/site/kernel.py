@@ -1,6 +1,6 @@
 """What is set up inside a chapter's kernel, and how its charts leave it."""
 
-import base64
+import copy
 import json
 import os
 import sys
@@ -24,12 +24,24 @@ def prepare(reads: str) -> None:
     building = True
     draw_offline()
     formatters = get_ipython().display_formatter.formatters
-    formatters["text/html"].for_type(pd.DataFrame, lambda frame: privacy.anonymous(frame)._repr_html_())
+    formatters["text/html"].for_type(pd.DataFrame, _grid)
+    formatters["text/html"].for_type_by_name("pandas.io.formats.style", "Styler", _styled)
     for kind in pd.DataFrame, pd.Series:
         formatters["text/plain"].for_type(kind, lambda data, out, _: out.text(privacy.as_text(data)))
     # Bytecode is checked only by size and whole seconds, so it could stand in for a module that is edited next.
     sys.dont_write_bytecode = True
     _watch(Path(reads), Path.cwd())
+
+
+def _grid(frame: pd.DataFrame) -> str:
+    return privacy.anonymous(frame).to_html(border=0, justify="left", max_rows=pd.options.display.max_rows)
+
+
+def _styled(styler: Any) -> str:
+    shown = copy.copy(styler)
+    shown.data = privacy.anonymous(styler.data)
+    shown.index, shown.columns = shown.data.index, shown.data.columns
+    return shown.to_html()
 
 
 def draw_offline() -> None:
@@ -51,7 +63,7 @@ def bundle(spec: dict[str, Any]) -> dict[str, Any]:
         }
     if building:
         return {VEGA_LITE: spec}
-    return {VEGA_LITE: stills.fixed_width(spec), "image/png": base64.b64encode(stills.png(spec, "this cell")).decode()}
+    return {VEGA_LITE: stills.fixed_width(spec), "image/png": stills.png(stills.svg(spec, "this cell"))}
 
 
 def _watch(reads: Path, root: Path) -> None:

@@ -35,10 +35,10 @@ split:
 
 primary: {{metric: ndcg, k: 10}}  # the one score that decides
 
-# A list is crossed with the rest; a range or a choice is sampled. Every tunable model gets `trials` in all.
+# Every tunable model gets `trials` trials, and `{{}}` searches a model's default ranges.
 search:
   trials: {trials}
-  sweeps:  # Figure 3. A sweep explains; it cannot be promoted.
+  sweeps:  # A sweep explains, as in Figure 3. It cannot be promoted.
 {sweeps}  models:  # add your own at the end
 {models}"""
 DEFAULT_STUDY = re.compile(r'(?m)^name = "([^"]*)"')
@@ -139,9 +139,9 @@ def start(root: Path, given: "DataSettings") -> tuple[Path, "DataSettings", dict
         words=_flow(MUSIC if "artist" in f"{settings.columns.item}{settings.columns.name}".lower() else PLAIN),
         data="".join(f"  {key}: {_flow(value)}\n" for key, value in data.items()),
         by="time" if report["timed"] and not settings.test else "random",
-        trials=20 if pairs < 200_000 else 12 if pairs < 1_000_000 else 6,
+        trials=20 if pairs < 1_000_000 else 12,
         sweeps="".join(f"    {name}: {_flow(model.sweep)}\n" for name, model in MODELS.items() if model.sweep),
-        models="".join(f"    {name}: {_flow(model.ranges)}\n" for name, model in MODELS.items()),
+        models="".join(f"    {name}: {{}}\n" for name in MODELS),
     )
     root.mkdir(parents=True, exist_ok=True)
     add_chapters(root, "study")

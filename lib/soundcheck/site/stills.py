@@ -1,7 +1,7 @@
 """A chart as a picture, for where no script can draw it."""
 
+import base64
 import json
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -19,17 +19,15 @@ def fixed_width(spec: dict[str, Any]) -> dict[str, Any]:
 def svg(spec: dict[str, Any], where: str) -> str:
     import vl_convert
 
-    return _drawn(vl_convert.vegalite_to_svg, spec, where)
-
-
-def png(spec: dict[str, Any], where: str) -> bytes:
-    import vl_convert
-
-    return _drawn(vl_convert.vegalite_to_png, {**spec, "background": "white"}, where)
-
-
-def _drawn(convert: Callable[..., Any], spec: dict[str, Any], where: str) -> Any:
+    theme = json.loads(THEME.read_bytes()) | {"background": "white"}
     try:
-        return convert(fixed_width(spec), config=json.loads(THEME.read_bytes()), allowed_base_urls=[])
+        return vl_convert.vegalite_to_svg(fixed_width(spec), config=theme, allowed_base_urls=[])
     except ValueError as error:
         raise UserError(f"A chart in {where} cannot be drawn: {' '.join(str(error).split())}") from None
+
+
+def png(picture: str) -> str:
+    """In base64. It is the one kind of figure that JupyterLab shows in a notebook which it does not trust."""
+    import vl_convert
+
+    return base64.b64encode(vl_convert.svg_to_png(picture)).decode()

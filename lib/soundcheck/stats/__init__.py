@@ -24,8 +24,8 @@ class Claim:
     difference: float
     low: float  # 95% percentile interval over users
     high: float
-    p_raw: float
-    p: float  # after Holm's correction over all the pairs compared together
+    p_raw: float | None  # None for a pair that is not tested
+    p: float | None  # after Holm's correction over all the pairs compared together
     seed_low: float | None  # 95% t-interval over the seeds' means; None if neither model is random
     seed_high: float | None
     real: bool
@@ -34,6 +34,10 @@ class Claim:
     wins: int
     ties: int
     losses: int
+
+    @property
+    def tested(self) -> bool:
+        return self.p is not None
 
 
 @dataclass(frozen=True)
@@ -51,16 +55,18 @@ class Tests:
     seed_margin: np.ndarray
     detectable: np.ndarray
     real: np.ndarray
+    tested: np.ndarray
 
 
-def test(runs: list[np.ndarray], resampled: np.ndarray | None = None) -> Tests:
+def test(runs: list[np.ndarray], resampled: np.ndarray | None = None, focus: int | None = None) -> Tests:
     """Test every pair of models, given each one's scores as seeds × users.
 
     A difference is real if the Holm-corrected p is under 0.05 and, where a model is random, the interval over seeds
     excludes zero. p is the larger of the paired bootstrap's and that of a t-test whose variance counts both users and
     seeds: the bootstrap alone cannot see a lucky seed. So the bootstrap's interval then excludes zero too.
 
-    `resampled` takes the models' bootstrap means, if the caller has drawn them along with others.
+    `resampled` takes the models' bootstrap means, if the caller has drawn them along with others. With a
+    `focus`, only that model's pairs are tested, and corrected for.
     """
     by_user = np.stack([run.mean(axis=0) for run in runs])
     users = by_user.shape[1]
@@ -82,19 +88,23 @@ def test(runs: list[np.ndarray], resampled: np.ndarray | None = None) -> Tests:
     p_t = 2 * special.stdtr(df, -np.abs(difference) / np.maximum(error, 1e-100))
 
     p_raw = np.maximum(p_bootstrap, p_t)
-    p = holm(p_raw)
+    tested, p = np.full(len(a), True) if focus is None else (a == focus) | (b == focus), np.ones(len(a))
+    p[tested] = holm(p_raw[tested])
     enough = (users >= MIN_USERS) & (np.count_nonzero(gaps, axis=1) >= MIN_DIFFERING)
     real = enough & (p < ALPHA) & (np.abs(difference) > seed_margin)
-    detectable = (special.stdtrit(df, 1 - ALPHA / 2 / len(a)) + special.ndtri(POWER)) * error
-    return Tests(a, b, gaps, difference, drawn, p_bootstrap, p_raw, p, seed_margin, detectable, real)
+    detectable = (special.stdtrit(df, 1 - ALPHA / 2 / max(tested.sum(), 1)) + special.ndtri(POWER)) * error
+    return Tests(a, b, gaps, difference, drawn, p_bootstrap, p_raw, p, seed_margin, detectable, real, tested)
 
 
-def compare(scores: Mapping[str, np.ndarray], resampled: np.ndarray | None = None) -> list[Claim]:
+def compare(
+    scores: Mapping[str, np.ndarray], resampled: np.ndarray | None = None, focus: str | None = None
+) -> list[Claim]:
     """What `test` allows us to claim about every pair of models, from their scores per user, or per seed and user."""
     names, runs = list(scores), [np.atleast_2d(run) for run in scores.values()]
     if len(names) < 2:
         return []
-    found, users = test(runs, resampled), runs[0].shape[1]
+    position = None if focus is None else names.index(focus) if focus in names else -1
+    found, users = test(runs, resampled, position), runs[0].shape[1]
     low, high = _exact(np.quantile(np.sort(_exact(found.resampled), axis=1), [ALPHA / 2, 1 - ALPHA / 2], axis=1))
     claims = []
     for i, (a, b) in enumerate(zip(found.first, found.second, strict=True)):
@@ -107,13 +117,13 @@ def compare(scores: Mapping[str, np.ndarray], resampled: np.ndarray | None = Non
                 difference=difference,
                 low=float(low[i]),
                 high=float(high[i]),
-                p_raw=float(found.p_raw[i]),
-                p=float(found.p[i]),
+                p_raw=float(found.p_raw[i]) if found.tested[i] else None,
+                p=float(found.p[i]) if found.tested[i] else None,
                 seed_low=difference - float(found.seed_margin[i]) if seeded else None,
                 seed_high=difference + float(found.seed_margin[i]) if seeded else None,
                 real=bool(found.real[i]),
                 detectable=float(found.detectable[i]),
-                withheld=_too_few(users, wins + losses),
+                withheld=_too_few(users, wins + losses) if found.tested[i] else "the plan tests only its focus",
                 wins=wins,
                 ties=users - wins - losses,
                 losses=losses,
@@ -123,6 +133,8 @@ def compare(scores: Mapping[str, np.ndarray], resampled: np.ndarray | None = Non
 
 
 def verdict(claim: Claim) -> str:
+    if not claim.tested:
+        return "not tested"
     if claim.withheld:
         return f"no claim: {claim.withheld}"
     if not claim.real:

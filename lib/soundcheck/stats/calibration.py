@@ -8,16 +8,17 @@ import numpy as np
 from soundcheck import stats
 
 STUDIES = 1000
-MODELS = 6
 MAX_USERS = 2000
-BATCH = 100
+BATCH = 50
 
 
-def simulate(scores: np.ndarray, seed_spread: float, seeds: int, studies: int = STUDIES) -> dict[str, Any]:
+def simulate(
+    scores: np.ndarray, seed_spread: float, seeds: int, models: int, focus: bool = False, studies: int = STUDIES
+) -> dict[str, Any]:
     """`scores` is models × users from a real study, best model first; `seed_spread` is a seed's effect on a mean.
 
     Simulated users are drawn from the real ones, so their scores are as skewed and as full of zeros. For coverage,
-    the truth is the real gap between the first two models. For false claims, each of six models takes, user by
+    the truth is the real gap between the first two models. For false claims, each of `models` models takes, user by
     user, the score of a real model chosen at random, so their true means are equal.
     """
     rng = np.random.RandomState(0)
@@ -26,17 +27,19 @@ def simulate(scores: np.ndarray, seed_spread: float, seeds: int, studies: int = 
     truth = scores[0].mean() - scores[1].mean()
     covered = 0
     false: dict[str, list[list[bool]]] = {"steady": [], "seeded": []}
-    for sample, means in _samples(scores, users, studies, rng):
+    for sample, means in _samples(scores, users, models, studies, rng):
         (claim,) = stats.compare({"a": sample[0], "b": sample[1]}, means[:, :2])
         covered += claim.low <= truth <= claim.high
         equal, means = sample[2:], means[:, 2:]
-        false["steady"].append(_mistakes(equal, means))
-        shifts = rng.normal(0, spread, (MODELS, seeds))
-        false["seeded"].append(_mistakes(equal[:, None] + shifts[:, :, None], means + shifts.mean(axis=1)))
+        false["steady"].append(_mistakes(equal, means, focus))
+        shifts = rng.normal(0, spread, (models, seeds))
+        false["seeded"].append(_mistakes(equal[:, None] + shifts[:, :, None], means + shifts.mean(axis=1), focus))
     rules = ("soundcheck", "uncorrected", "higher_mean")
     return {
         "studies": studies,
         "users": users,
+        "models": models,
+        "focus": focus,
         "seed_spread": seed_spread,
         "coverage": covered / studies,
         **{case: dict(zip(rules, np.mean(found, axis=0).tolist(), strict=True)) for case, found in false.items()},
@@ -44,19 +47,22 @@ def simulate(scores: np.ndarray, seed_spread: float, seeds: int, studies: int = 
 
 
 def _samples(
-    scores: np.ndarray, users: int, studies: int, rng: np.random.RandomState
+    scores: np.ndarray, users: int, models: int, studies: int, rng: np.random.RandomState
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Per study, the two real models and the six equal ones, with their bootstrap means."""
+    """Per study, the two real models and the equal ones, with their bootstrap means."""
     for done in range(0, studies, BATCH):
         size = min(BATCH, studies - done)
-        model = rng.randint(len(scores), size=(size, 2 + MODELS, users))
+        model = rng.randint(len(scores), size=(size, 2 + models, users))
         model[:, 0], model[:, 1] = 0, 1
         samples = scores[model, rng.randint(scores.shape[1], size=(size, 1, users))]
-        means = np.ascontiguousarray(stats.resample(samples.reshape(-1, users).T).T).reshape(size, 2 + MODELS, -1)
+        drawn = stats.resample(samples.reshape(-1, users).T, pairs=models * (models - 1) // 2)
+        means = np.ascontiguousarray(drawn.T).reshape(size, 2 + models, -1)
         yield from zip(samples, means.transpose(0, 2, 1), strict=True)
 
 
-def _mistakes(equal: np.ndarray, means: np.ndarray) -> list[bool]:
+def _mistakes(equal: np.ndarray, means: np.ndarray, focus: bool) -> list[bool]:
     """Whether each rule finds a winner among models that are in truth equal."""
-    found = stats.test([np.atleast_2d(scores) for scores in equal], means)
-    return [bool(claims.any()) for claims in (found.real, found.p_bootstrap < stats.ALPHA, found.difference)]
+    found = stats.test([np.atleast_2d(scores) for scores in equal], means, 0 if focus else None)
+    return [
+        bool(claims.any()) for claims in (found.real, found.p_bootstrap[found.tested] < stats.ALPHA, found.difference)
+    ]

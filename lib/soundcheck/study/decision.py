@@ -25,7 +25,7 @@ def read(path: Path, history: History) -> tuple[list[str], str]:
             for name, trial in history.planned.items()
             if trial.model == model
             and trial.role != "sweep"
-            and all(trial.settings.get(key) == value for key, value in settings.items())
+            and all(history.settings(name).get(key) == value for key, value in settings.items())
         ]
         if len(fits) != 1:
             raise UserError(f"{path}: the settings for {model} fit {len(fits)} trials of the plan; they must fit one.")
@@ -41,6 +41,8 @@ def finalists(history: History, names: Iterable[str], best: bool) -> dict[str, s
             raise UserError(f"{name} is not a trial of the plan. `soundcheck status PARAMS --trials` lists them.")
         if trial.role == "sweep":
             raise UserError(f"{name} is part of a sweep, which is outside the equal budget and cannot be promoted.")
+        if history.results[name].ended == "pruned":
+            raise UserError(f"{name} was cut short as hopeless, so it cannot be promoted.")
         if not history.competes(name):
             raise UserError(f"{name} ran without the fixed settings of {trial.model}, so it cannot stand for it.")
         if failure := history.failure(name):

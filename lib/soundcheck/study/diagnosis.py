@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from soundcheck import stats
+from soundcheck.config.params import Search
 from soundcheck.models import FLOOR, SERVED
 from soundcheck.record import events
 from soundcheck.record.events import HOLDOUT, SEARCH_TEST
@@ -27,7 +28,7 @@ def diagnose(records: Records, pool: Pool, serving: bool) -> events.Diagnosis:
         system = served.System.of(history)
         tasks["serving"] = Task(_Serving(system, *history.primary), True, system.scorer.memory(*history.split.shape))
     if len(rivals) > 1 and records.scored_users() >= stats.MIN_USERS:
-        tasks["calibration"] = Task(_calibration(rivals, history.plan.search.seeds), True, 0)
+        tasks["calibration"] = Task(_calibration(rivals, history.plan.search, len(scores)), True, 0)
     results = {list(tasks)[at]: result for at, result in pool.run(list(tasks.values()))}
     for name, result in results.items():
         if isinstance(result, Died):
@@ -37,19 +38,19 @@ def diagnose(records: Records, pool: Pool, serving: bool) -> events.Diagnosis:
 
 
 def detectable(records: Records) -> float | None:
-    """The gap between the two leaders that the holdout should detect, judged from their spread on search-test."""
-    claims = records.claims(SEARCH_TEST)
+    """The gap that the holdout should detect in the first pair that is tested, judged from search-test."""
+    claims = [claim for claim in records.claims(SEARCH_TEST) if claim.tested]
     if not claims or records.scored_users(HOLDOUT) < stats.MIN_USERS:
         return None
     return claims[0].detectable * float(np.sqrt(records.scored_users() / records.scored_users(HOLDOUT)))
 
 
-def _calibration(rivals: dict[str, np.ndarray], seeds: int) -> "_Calibration":
+def _calibration(rivals: dict[str, np.ndarray], search: Search, models: int) -> "_Calibration":
     """Every simulated model gets the seed noise of the real model that has the most."""
     spreads = {model: float(runs.mean(axis=1).std(ddof=1)) for model, runs in rivals.items() if len(runs) > 1}
     noisiest = max(spreads, key=spreads.__getitem__, default=None)
     scores = np.stack([runs.mean(axis=0) for runs in rivals.values()])
-    return _Calibration(scores, noisiest, spreads.get(noisiest or "", 0.0), seeds)
+    return _Calibration(scores, noisiest, spreads.get(noisiest or "", 0.0), search.seeds, models, bool(search.focus))
 
 
 @dataclass(frozen=True)
@@ -58,9 +59,14 @@ class _Calibration:
     noisiest: str | None
     spread: float
     seeds: int
+    models: int
+    focus: bool
 
     def __call__(self, data: Data, threads: int) -> dict[str, Any]:
-        return {"noisiest": self.noisiest, **calibration.simulate(self.scores, self.spread, self.seeds)}
+        return {
+            "noisiest": self.noisiest,
+            **calibration.simulate(self.scores, self.spread, self.seeds, self.models, self.focus),
+        }
 
 
 @dataclass(frozen=True)

@@ -5,17 +5,17 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from soundcheck.config import space
 from soundcheck.config.params import Params, load
-from soundcheck.models import MODELS
 from soundcheck.record import events, ranks, siblings
 from soundcheck.record.events import HOLDOUT, SEARCH_TEST
 from soundcheck.record.history import History
 from soundcheck.record.log import Log
 from soundcheck.record.parts import Parts
 from soundcheck.search import plan
-from soundcheck.study import decision, diagnosis, guards, runner, served, splitter
+from soundcheck.study import decision, diagnosis, guards, runner, served, splitter, trying
 from soundcheck.study.runner import Runner
 from soundcheck.system import files
 from soundcheck.system.errors import UserError
@@ -71,6 +71,18 @@ class Study:
                 while work.check_seeds(history.finalists):
                     pass  # a leader that fails under another seed gives way to the next best
                 self._diagnose(log, work)
+
+    def try_model(self, model: str, /, **settings: Any) -> events.Try:
+        """One fit in this process, scored on search-test. It is logged and counted, and cannot be promoted."""
+
+        def record(tried: events.Try) -> None:
+            with self._turn() as log:
+                guards.still_open(log.history, "try")
+                log.append(tried)
+
+        guards.never_resealed(self.history, self.params)
+        guards.still_open(self.history, "try")
+        return trying.once(self.params, model, space.with_numbers(settings), record)
 
     def promote(
         self, trials: Iterable[str] = (), *, reason: str = "", best: bool = False, file: str | Path | None = None
@@ -167,13 +179,14 @@ class Study:
             guards.same_plan(history, self.params)
         elif not amend.strip() or not (changes or (history.plans and amend == history.plan.reason)):
             raise UserError("An amendment needs a reason, and a registered plan that has changed.")
-        drawn = plan.draw_up(self.params) if changes or not history.plans else None
-        split = splitter.split(self.params)
-
-        proposed = History([*history.entries, drawn]) if drawn else history
+        drafts = plan.drafts(self.params) if changes or not history.plans else []
+        split, drawn = splitter.split(self.params), None
+        if drafts:
+            train = plan.facts(Parts(self.params, split.hashes).matrix("train"))
+            drawn = plan.draw_up(self.params, drafts, train, history)
         if not self.scheduler:  # a cluster's memory is not this machine's
-            built_in = [trial.id for trial in proposed.pending if trial.model in MODELS]
-            runner.refuse_too_large([runner.fit_of(proposed, name) for name in built_in], split.shape)
+            proposed = History([*history.entries, drawn]) if drawn else history
+            runner.refuse_too_large(runner.largest_fits(proposed), split.shape)
         self._log_split(log, split)
         if drawn:
             amendment = {"reason": amend, "changes": changes} if changes else {}

@@ -1,7 +1,7 @@
 """Running fits on a pool, and logging each outcome as it arrives."""
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,16 +9,18 @@ import numpy as np
 from scipy import sparse
 from tqdm import tqdm
 
+from soundcheck.config import space
 from soundcheck.config.params import Params
+from soundcheck.models import MODELS
 from soundcheck.record import events, ranks
 from soundcheck.record.events import HOLDOUT, SEARCH_TEST
 from soundcheck.record.history import History
 from soundcheck.record.log import Log
 from soundcheck.record.parts import Parts, added
-from soundcheck.search import trial
+from soundcheck.search import proposals, trial
 from soundcheck.search.own_code import Code
 from soundcheck.search.pool import WORKER_MEMORY, LocalPool
-from soundcheck.search.task import Data, Died, Pool
+from soundcheck.search.task import Data, Died, Pool, Task
 from soundcheck.search.trial import Fit
 from soundcheck.study import guards
 from soundcheck.system import machine
@@ -31,8 +33,18 @@ Outcome = dict[str, Any]  # a run's fields, with its ranks in place of their fil
 def fit_of(history: History, name: str, seed: int | None = None, code: Mapping[str, Code] | None = None) -> Fit:
     """An author's model takes its `code`."""
     planned = history.planned[name]
-    seed = planned.seed if seed is None else seed
-    return Fit(name, planned.model, planned.settings, seed, (code or {}).get(planned.model))
+    model, seed = history.models[planned.model], planned.seed if seed is None else seed
+    own = (code or {}).get(planned.model), model.stepwise, tuple(model.libraries)
+    return Fit(name, planned.model, history.settings(name), seed, *own, planned.bar)
+
+
+def largest_fits(history: History) -> list[Fit]:
+    """The built-in models' waiting trials, and the top of each range that has yet to be proposed from."""
+    fits = [fit_of(history, planned.id) for planned in history.pending if planned.model in MODELS]
+    for name in history.owed.keys() & MODELS.keys():
+        model, top = history.models[name], space.highest(history.space(name))
+        fits += [Fit("", name, start | top, 0) for start in model.starts]
+    return fits
 
 
 def data_for(params: Params, history: History, part: str) -> Data:
@@ -87,9 +99,19 @@ class Runner:
         self.pool.close()
 
     def search(self) -> None:
+        total = len(self.history.pending) + sum(self.history.owed.values())
         fits = [fit_of(self.history, planned.id, code=self.code) for planned in self.history.pending]
-        for fit, outcome in self.outcomes(fits, "Search"):
+        for fit, outcome in self.outcomes(fits + self._proposed(), "Search", more=self._proposed, total=total):
             self._record(fit, outcome)
+
+    def _proposed(self) -> list[Fit]:
+        """Log the batches that are due. After an amendment back to earlier ranges, their trials have already run."""
+        names = []
+        while batches := proposals.due(self.history):
+            for batch in batches:
+                self.log.append(batch)
+                names += [planned.id for planned in batch.trials if planned.id not in self.history.results]
+        return [fit_of(self.history, name, code=self.code) for name in names]
 
     def check_seeds(self, finalists: dict[str, str]) -> bool:
         """Refit the finalists under fresh seeds, keeping exact ranks. False if there was nothing to do."""
@@ -130,12 +152,21 @@ class Runner:
         return [fit_of(self.history, name, seed, self.code) for name, seed in self.history.missing(trials, done_on)]
 
     def outcomes(
-        self, fits: list[Fit], title: str, finalist: bool = False, shelf: Path | None = None
+        self, fits: list[Fit], title: str, more: Callable[[], list[Fit]] = list, total: int = 0, **options: Any
     ) -> Iterator[tuple[Fit, Outcome]]:
-        jobs = trial.jobs(fits, self.history.primary[1], finalist=finalist, shelf=shelf)
+        """`more` is asked for further fits whenever a job's outcomes have been handed over. `options` are a `Job`'s."""
+        jobs: list[trial.Job] = []
+        tasks: list[Task] = []
+
+        def add(fits: list[Fit]) -> None:
+            new = trial.jobs(fits, *self.history.primary, **options)
+            jobs.extend(new)
+            tasks.extend(job.task(self.history.split.shape) for job in new)
+
+        add(fits)
         pace = 0.2 if sys.stderr.isatty() else 30
-        with tqdm(total=len(fits), desc=title, unit="fit", disable=not fits, mininterval=pace) as bar:
-            for at, results in self.pool.run([job.task(self.history.split.shape) for job in jobs]):
+        with tqdm(total=total or len(fits), desc=title, unit="fit", disable=not fits, mininterval=pace) as bar:
+            for at, results in self.pool.run(tasks):
                 if isinstance(results, Died):
                     results = [{"error": f"its worker died on every try: it {results.how}"}] * len(jobs[at].fits)
                 for fit, outcome in zip(jobs[at].fits, results, strict=True):
@@ -143,6 +174,7 @@ class Runner:
                         bar.write(f"{fit.trial} failed: {outcome['error']}", file=sys.stderr)
                     yield fit, outcome
                     bar.update()
+                add(more())
 
     def _record(self, fit: Fit, outcome: Outcome, part: str | None = None) -> None:
         """The ranks go to disk before the line that vouches for them. With a `part`, this is a finalist's refit."""

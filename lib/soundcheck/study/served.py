@@ -42,11 +42,8 @@ class System:
     def fitted(self, pairs: sparse.csr_matrix, threads: int, labels: dict[str, Any] | None = None) -> Recommender:
         from soundcheck.search.trial import limited
 
-        scorer: Any = self.scorer.build()
-        embedder: Any = self.embedder.build()
         with limited(self.embedder, threads):
-            scorer.fit(pairs)
-            embedder.fit(pairs)
+            scorer, embedder = self.scorer.fitted(pairs), self.embedder.fitted(pairs)
         item_ids, item_names, user_ids = ((labels or {}).get(key, []) for key in ("item_ids", "item_names", "user_ids"))
         listeners, vectors = scorer.listeners.astype("float32"), embedder.item_factors
         return Recommender(scorer.weights, vectors, listeners, item_ids, item_names, user_ids, reweighted(pairs))

@@ -34,6 +34,7 @@ def pairs(records: Records, part: str, k: int) -> pd.DataFrame:
     for at, claim in enumerate(claims["{}@{}".format(*records.history.primary)]):
         first, second = records.history.label(claim.first), records.history.label(claim.second)
         verdict = "real" if claim.real else "no claim" if claim.withheld else "not detected"
+        verdict = verdict if claim.tested else "not tested"
         row = {"pair": f"{first} − {second}", "first": first, "second": second, "verdict": verdict, "p": claim.p}
         row |= {"wins": claim.wins, "ties": claim.ties, "losses": claim.losses}
         for view, family in claims.items():
@@ -81,4 +82,7 @@ def _compared(records: Records, part: str, k: int) -> tuple[dict[str, dict[str, 
     columns = np.column_stack([runs.mean(axis=0) for scores in by_view.values() for runs in scores.values()])
     resampled = np.split(stats.resample(columns, len(order) * (len(order) - 1) // 2), len(by_view), axis=1)
     means = {view: {model: float(runs.mean()) for model, runs in scores.items()} for view, scores in by_view.items()}
-    return means, {view: stats.compare(by_view[view], some) for view, some in zip(by_view, resampled, strict=True)}
+    focus = records.history.plan.search.focus
+    return means, {
+        view: stats.compare(by_view[view], some, focus) for view, some in zip(by_view, resampled, strict=True)
+    }

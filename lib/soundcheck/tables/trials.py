@@ -2,12 +2,12 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import comb
 
 from soundcheck import stats
 from soundcheck.models import EMBEDDER
 from soundcheck.record.events import Trial
 from soundcheck.record.ranks import Records
+from soundcheck.record.tuning import best_so_far
 from soundcheck.tables.recipe import table, views
 
 HALVINGS = 200
@@ -20,7 +20,8 @@ def leaderboard(records: Records, k: int) -> pd.DataFrame:
     history, rows = records.history, []
     for name, run in history.results.items():
         if not run.error:
-            role = history.planned[name].role if name in history.planned else "dropped"
+            role: str = history.planned[name].role if name in history.planned else "dropped"
+            role = "pruned" if role == "search" and run.ended == "pruned" else role
             row = {**_named(records, run), "role": "finalist" if name in history.finalists.values() else role}
             rows.append(row | _intervals(records, run, k))
     return pd.DataFrame(rows).sort_values("trial")
@@ -51,14 +52,27 @@ def tuning(records: Records, k: int) -> pd.DataFrame:
 
 @table
 def best_of(records: Records, metric: str, k: int) -> pd.DataFrame:
-    """The expected best score among n of a model's trials drawn at random, for each n."""
-    rows = []
-    for model in records.history.leaders:
-        scores = np.sort([records.metrics(run, k)[metric].mean() for run in records.history.finished("search", model)])
-        for n in range(1, len(scores) + 1) if len(scores) > 1 else ():
-            chance_of_being_best = comb(np.arange(len(scores)), n - 1) / comb(len(scores), n)
-            rows.append((records.history.label(model), n, chance_of_being_best @ scores))
+    """A model's best score after each number of trials: as it went if the search was adaptive, or else as expected."""
+    history, rows = records.history, []
+    for model in history.leaders:
+        scores = [float(records.metrics(run, k)[metric].mean()) for run in history.finished("search", model)]
+        if len(scores) > 1:
+            rows += [(history.label(model), n, best) for n, best in enumerate(best_so_far(history, model, scores), 1)]
     return pd.DataFrame(rows, columns=["model", "trials", "best"])
+
+
+@table
+def curves(records: Records) -> pd.DataFrame:
+    """The primary score at each check of the trials that the harness stopped. `chosen` marks a finalist's epoch."""
+    history, rows = records.history, []
+    finalists = history.finalists.values()
+    for run in (run for role in ("search", "untuned") for run in history.finished(role) if run.curve):
+        records.consulted.add(run.line)
+        kind = "finalist" if run.trial in finalists else "pruned" if run.ended == "pruned" else "other"
+        for epoch, score in run.curve:
+            point = {"epoch": epoch, "score": score, "kind": kind, "chosen": kind == "finalist" and epoch == run.epochs}
+            rows.append(_named(records, run) | point)
+    return pd.DataFrame(rows)
 
 
 @table

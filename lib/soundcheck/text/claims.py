@@ -6,9 +6,11 @@ import pandas as pd
 
 from soundcheck import stats
 from soundcheck.config.view import View, metric_name
+from soundcheck.models import MODELS
+from soundcheck.record import tuning
 from soundcheck.record.events import HOLDOUT, SEARCH_TEST
 from soundcheck.record.ranks import Records
-from soundcheck.text import Markup, fill, joined, listed
+from soundcheck.text import Markup, cited, counted, escape, fill, joined, listed
 
 
 def labelled(records: Records, part: str) -> list[stats.Claim]:
@@ -17,46 +19,109 @@ def labelled(records: Records, part: str) -> list[stats.Claim]:
     return [replace(claim, first=label(claim.first), second=label(claim.second)) for claim in records.claims(part)]
 
 
+def named(records: Records, label: str, beaten: bool = False) -> Markup:
+    """A model's label as a claim must give it: with a word if it is a later variant, or lost while still improving."""
+    history = records.history
+    model = next(model for model in history.finalists if history.label(model) == label)
+    notes = ["a later variant"] if tuning.variants(history, history.finalists[model]) else []
+    search = tuning.of_models(history).get(model) if beaten else None
+    if search and search.state == tuning.IMPROVING:
+        notes.append("still improving when its search ended")
+    return fill("{} ({})", label, listed(notes)) if notes else escape(label)
+
+
+def win(records: Records, first: str, second: str, verb: str = "beats") -> Markup:
+    return fill("{} {} {}", named(records, first), verb, named(records, second, beaten=True))
+
+
 def headline(records: Records, part: str) -> Markup:
-    top, beaten, level = _front(records, part)
-    so_far = " so far" if part == SEARCH_TEST else ""
-    if not records.history.scored(HOLDOUT):
+    history, so_far = records.history, " so far" if part == SEARCH_TEST else ""
+    if not history.scored(HOLDOUT):
         return Markup("Every finalist failed on the holdout")
-    if not beaten and not level:
-        return fill("One model was scored: {}", top)
+    label, beaten, level, ahead = _front(records, part)
+    subject, rivals = named(records, label), [named(records, claim.second) for claim in level]
+    if not beaten + level + ahead:
+        return fill("One model was scored: {}", subject)
+    if ahead:
+        return fill("{}{}", win(records, ahead[0].first, label), so_far)
     if not beaten:
-        return fill("No model stands out{}", so_far)
+        return fill(
+            "{} does not stand out{}" if history.plan.search.focus else "No model stands out{1}", subject, so_far
+        )
     if twins := [claim.second for claim in level if _identical(claim)]:
-        return fill("{} tie at the top{}", [top, *twins], so_far)
+        return fill("{} tie{}", [label, *twins], so_far)
+    if level and label != history.label(next(iter(records.primary_scores(part)))):
+        return fill("{} shows no clear gap to {}{}", subject, listed(rivals, "or"), so_far)
     if level:
-        return fill("{} leads{}, with no clear gap to {}", top, so_far, listed([c.second for c in level], "or"))
-    if so_far:
-        return fill("{} leads so far", top)
-    return fill("{} beats every other model{}", top, " that was scored" if records.history.lost else "")
+        return fill("{} leads{}, with no clear gap to {}", subject, so_far, listed(rivals, "or"))
+    claim = (
+        "leads so far"
+        if so_far
+        else "beats every other model that was scored"
+        if history.lost
+        else "beats every other model"
+    )
+    unsettled = [
+        history.label(m) for m, search in tuning.of_models(history).items() if search.state == tuning.IMPROVING
+    ]
+    if improving := [other for other in unsettled if other != label]:
+        return fill("{} {}, with {} still improving", subject, claim, improving)
+    return fill("{} {}", subject, claim)
 
 
 def finding(records: Records, part: str) -> Markup:
-    top, beaten, level = _front(records, part)
-    score = next(iter(records.primary_scores(part).values())).mean()
-    opening = "On {}, **{}** has the highest {}, {:.4f}." if beaten or level else "On {}, **{}** has a {} of {:.4f}."
-    where = "the holdout" if part == HOLDOUT else "search-test"
-    sentences = [fill(opening, where, top, metric_name(*records.history.primary), score)]
+    history, scores = records.history, records.primary_scores(part)
+    label, beaten, level, ahead = _front(records, part)
+    means = {history.label(model): runs.mean() for model, runs in scores.items()}
+    top, where = next(iter(means)), "the holdout" if part == HOLDOUT else "search-test"
+    opening = "On {}, **{}** has the highest {}, {:.4f}." if len(means) > 1 else "On {}, **{}** has a {} of {:.4f}."
+    sentences = [fill(opening, where, named(records, top), metric_name(*history.primary), means[top])]
+    if label != top:
+        sentences.append(fill("The study's focus, **{}**, has {:.4f}.", named(records, label), means[label]))
     if beaten:
-        gap = fill("{0.second} by {0.difference:.4f} (95% interval {0.low:.4f} to {0.high:.4f})", beaten[0])
-        others = [claim.second for claim in beaten[1:]]
+        first, *others = (named(records, claim.second, beaten=True) for claim in beaten)
+        gap = fill("{0} by {1.difference:.4f} (95% interval {1.low:.4f} to {1.high:.4f})", first, beaten[0])
         sentences.append(fill("It beats {}, and also {}.", gap, others) if others else fill("It beats {}.", gap))
+    sentences += [fill("{} by {:.4f}.", win(records, claim.first, label), claim.difference) for claim in ahead]
     if twins := [claim.second for claim in level if _identical(claim)]:
         sentences.append(fill("Its score is exactly that of {} for everyone.", twins))
     if close := [claim for claim in level if not claim.withheld and not _identical(claim)]:
         template = "There is no detectable difference from {}; the study could have detected {} of about {:.4f}."
-        rivals, gap_size = listed([claim.second for claim in close], "or"), max(claim.detectable for claim in close)
-        sentences.append(fill(template, rivals, "a gap" if len(close) == 1 else "gaps", gap_size))
+        rivals = listed([named(records, claim.second) for claim in close], "or")
+        sentences.append(
+            fill(template, rivals, "a gap" if len(close) == 1 else "gaps", max(c.detectable for c in close))
+        )
     if withheld := [claim for claim in level if claim.withheld]:
         sentences.append(fill("No claim is made about {}: {}.", [c.second for c in withheld], withheld[0].withheld))
     if part == SEARCH_TEST:
-        state = "no finalist has a score on the holdout" if records.history.closed else "the holdout is still sealed"
+        state = "no finalist has a score on the holdout" if history.closed else "the holdout is still sealed"
         sentences.append(fill("These scores were used for selection, and {}.", state))
     return joined(*sentences, failed(records))
+
+
+def variants(records: Records) -> Markup:
+    """Which finalists are later variants, and whose, with the plain model's best score beside each."""
+    history, sentences = records.history, []
+    for model, name in history.finalists.items():
+        used = dict.fromkeys(MODELS[model].variants[setting] for setting in tuning.variants(history, name))
+        if used:
+            plain, changes = (
+                tuning.plain_scores(history, model),
+                [fill("{}{}", v.name, cited(v.citation)) for v in used],
+            )
+            beside = (
+                "the best of {tries} of plain {label} scores {plain:.4f}" if plain else "plain {label} was not tried"
+            )
+            values = {
+                "label": history.label(model),
+                "plain": max(plain, default=0),
+                "tries": counted(len(plain), "setting"),
+            }
+            template = (
+                "{label}'s finalist is a later variant, with {0}: on search-test it scores {1:.4f}, and " + beside
+            )
+            sentences.append(fill(template + ".", changes, history.score(name), **values))
+    return joined(*sentences)
 
 
 def failed(records: Records) -> Markup:
@@ -82,52 +147,44 @@ def replication(records: Records) -> Markup:
     return fill(template, records.history.siblings) if records.history.siblings else Markup()
 
 
-def capacity(records: Records, frame: pd.DataFrame, view: View) -> tuple[Markup, Markup]:
-    """A heading and a paragraph for `tables.capacity`: the weakest regularisation, and the best of the stronger."""
+def capacity(frame: pd.DataFrame, view: View) -> tuple[Markup, Markup]:
+    """A heading and a paragraph for `tables.capacity`: the weakest regularisation, and the best of the stronger.
+
+    Each point is one seed, so this describes the curves and claims nothing.
+    """
     score = view.column()
     stronger = frame[frame.regularisation > frame.regularisation.min()]
     sentences: list[str] = []
-    drops = []
+    early: list[bool] = []
     for level in frame.regularisation.min(), *stronger.nlargest(1, score).regularisation:
         line = frame[frame.regularisation == level]
         best, largest = line.loc[line[score].idxmax()], line.loc[line.factors.idxmax()]
-        chosen = " (the best of the stronger ones)" if sentences and stronger.regularisation.nunique() > 1 else ""
-        sentences.append(fill("At a regularisation of {:g}{},", level, chosen))
-        if best.trial == largest.trial:
-            template = "the largest model, with {} factors, scores highest: {:.4f}."
-            sentences.append(fill(template, best.factors, best[score]))
-            drops.append("none")
-            continue
-        runs = [records.history.results[row.trial] for row in (best, largest)]
-        (claim,) = stats.compare({run.trial: records.metrics(run, view.k)[view.metric] for run in runs})
-        drops.append("real" if claim.real else "withheld" if claim.withheld else "undetected")
-        verdicts = {"real": "a drop of {0.difference:.4f}", "withheld": "no claim, since {0.withheld}"}
-        verdict = fill(verdicts.get(drops[-1], "no detectable drop"), claim)
-        template = "{} factors score highest, {:.4f}, and {} score {:.4f}: {} (95% interval {:.4f} to {:.4f})."
-        values = best.factors, best[score], largest.factors, largest[score], verdict, claim.low, claim.high
-        sentences.append(fill(template, *values))
-    return Markup(_capacity_heading(drops)), joined(*sentences)
-
-
-def _capacity_heading(drops: list[str]) -> str:
-    weak, strong = drops[0] == "real", drops[-1] == "real"
-    if "withheld" in drops:
-        return "Too little data to say what more factors do"
-    if weak and strong:
-        return "More factors hurt, even under strong regularisation" if len(drops) > 1 else "More factors hurt"
-    if weak:
-        return "More factors hurt under weak regularisation, but not under strong"
-    if strong:
-        return "More factors hurt under strong regularisation"
-    return "More factors help" if set(drops) == {"none"} else "More factors do no detectable harm"
+        chosen = " (the best of the stronger ones)" if early and stronger.regularisation.nunique() > 1 else ""
+        early.append(best[score] > largest[score])
+        found = "{2} factors score highest, {3:.4f}, and {4} score {5:.4f}."
+        if not early[-1]:
+            found = "the largest model, with {4} factors, scores highest: {5:.4f}."
+        values = level, chosen, best.factors, best[score], largest.factors, largest[score]
+        sentences.append(fill("At a regularisation of {0:g}{1}, " + found, *values))
+    headings = {
+        (True, True): "Scores peak before the largest model",
+        (True, False): "Scores peak early under weak regularisation, but not under strong",
+        (False, True): "Scores peak early under strong regularisation, but not under weak",
+        (False, False): "The largest model scores highest",
+    }
+    caveat = "Each point is one seed, so this describes the curves and makes no claim."
+    return Markup(headings[early[0], early[-1]]), joined(*sentences, caveat)
 
 
 def _identical(claim: stats.Claim) -> bool:
     return not claim.withheld and claim.wins == claim.losses == 0
 
 
-def _front(records: Records, part: str) -> tuple[str, list[stats.Claim], list[stats.Claim]]:
-    """The top model, and its comparisons: those that it wins and those that it does not."""
-    order = list(records.primary_scores(part))
-    own = labelled(records, part)[: len(order) - 1]
-    return records.history.label(order[0]), [c for c in own if c.real], [c for c in own if not c.real]
+def _front(records: Records, part: str) -> tuple[str, list[stats.Claim], list[stats.Claim], list[stats.Claim]]:
+    """The focus, or else the top model, with its wins, its undecided pairs (it first in both) and its losses."""
+    order, focus = list(records.primary_scores(part)), records.history.plan.search.focus
+    label = records.history.label(focus if focus and focus in order else order[0])
+    own = [claim for claim in labelled(records, part) if label in (claim.first, claim.second)]
+    level = [c if c.first == label else replace(c, first=label, second=c.first) for c in own if not c.real]
+    real = [claim for claim in own if claim.real]
+    return label, [c for c in real if c.first == label], level, [c for c in real if c.second == label]

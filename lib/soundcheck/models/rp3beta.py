@@ -1,0 +1,55 @@
+"""RP3β (Paudel et al., 2017): a random walk of three steps, with popular items held back. With d for degrees,
+
+    W_ij = d_i^−alpha · d_j^−beta · Σ_u x_ui x_uj d_u^−alpha
+
+Each row keeps its largest entries, is scaled to sum to 1 if `normalise`, and then each column keeps its largest.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from soundcheck.models.base import PLAYS, Count, NotNegative, log_span, reweighted, span, weighed
+from soundcheck.models.itemknn import Product
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+
+
+@dataclass
+class RP3Beta(Product):
+    label = "RP3β"
+    colour = "#a39a1e"
+    about = "follows random walks from a person's items, through other people, to new ones"
+    citation = """@article{paudel2017, year = 2017, journal = {ACM Transactions on Interactive Intelligent Systems},
+        author = {Paudel, Bibek and Christoffel, Fabian and Newell, Chris and Bernstein, Abraham}, volume = 7,
+        title = {Updatable, Accurate, Diverse, and Scalable Recommendations for Interactive Applications},
+        number = 1}"""
+    ranges = {
+        "neighbours": log_span(5, 2000),
+        "alpha": span(0, 1.5),
+        "beta": span(0, 1),
+        "normalise": {"choose": [True, False]},
+        "plays": PLAYS,
+    }
+
+    neighbours: Count = 100
+    alpha: NotNegative = 1.0
+    beta: NotNegative = 0.6
+    normalise: bool = False
+    plays: NotNegative = 0.0
+
+    def fit(self, train: csr_matrix) -> None:
+        import numpy as np
+
+        from soundcheck.models.neighbours import top_of_rows, top_products
+
+        x = self.left = weighed(train, self.plays)
+        of_item, of_user = (np.asarray(x.sum(axis=axis), np.float64).ravel() for axis in (0, 1))
+        by_item = x.T.tocsr()
+        walks = reweighted(by_item, by_item.data * of_user[by_item.indices] ** -self.alpha)
+        weights = top_products(walks, x, self.neighbours, of_item**self.alpha, of_item**self.beta)
+        if self.normalise:
+            weights.data /= np.repeat(np.asarray(weights.sum(axis=1)).ravel(), np.diff(weights.indptr))
+        self.right = top_of_rows(weights.T.tocsr(), self.neighbours).T.tocsr()

@@ -1,0 +1,49 @@
+"""User-based nearest neighbours (Sarwar et al., 2000)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from soundcheck.models.base import PLAYS, Count, Fraction, NotNegative, Variant, log_span, span, weighed
+from soundcheck.models.itemknn import ASYMMETRY, Product, nearest
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+
+
+@dataclass
+class UserKNN(Product):
+    """An item scores the sum of the similarities of the user's neighbours who have it."""
+
+    label = "UserKNN"
+    colour = "#b0724a"
+    about = "recommends what the people with the most similar histories have"
+    citation = """@inproceedings{sarwar2000, year = 2000, booktitle = {Proceedings of EC}, pages = {158--167},
+        author = {Sarwar, Badrul and Karypis, George and Konstan, Joseph and Riedl, John},
+        title = {Analysis of Recommendation Algorithms for E-Commerce}}"""
+    variants = dict.fromkeys(("asymmetry", "locality"), Variant("an asymmetric, sharpened cosine", ASYMMETRY))
+    ranges = {
+        "neighbours": log_span(5, 2000),
+        "shrinkage": log_span(0.1, 1000),
+        "idf": span(0, 4),
+        "asymmetry": span(0, 1),
+        "locality": span(0, 4),
+        "plays": PLAYS,
+    }
+
+    neighbours: Count = 100
+    shrinkage: NotNegative = 0.0
+    idf: NotNegative = 0.0
+    asymmetry: Fraction = 0.0  # moves the norm to the neighbour, so that long histories count for less
+    locality: NotNegative = 0.0  # similarities are raised to the power 1 + this
+    plays: NotNegative = 0.0
+
+    def fit(self, train: csr_matrix) -> None:
+        self.right = weighed(train, self.plays)
+        powers = (1 - self.asymmetry) / 2, (1 + self.asymmetry) / 2
+        self.left = nearest(self.right, self.neighbours, self.shrinkage, self.idf, *powers)
+        self.left.data **= 1 + self.locality
+
+    def memory(self, users: int, items: int) -> int:
+        return super().memory(items, users)
