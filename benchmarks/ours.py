@@ -19,6 +19,12 @@ from soundcheck.search import trial
 from soundcheck.search.task import Data
 
 
+def trained(model: Any, train: Any) -> None:
+    model.fit(train)
+    for _ in range(model.epochs):
+        model.train_epoch()
+
+
 def ndcg(model: Model, case: Case) -> float:
     ranks, _ = trial.rank(model, Data(case.train, case.test), case.threads)
     held = np.diff(case.test.indptr)
@@ -64,19 +70,19 @@ def rank_factors(case: Case) -> Result:
 
 def vae(case: Case, precision: str, epochs: int = 1, seeds: int = 1, batch: int = 500) -> Result:
     with trial.limited(trial.Fit("", "multvae", {}, 0), case.threads):
-        MultVAE(epochs=1, precision=precision).fit(case.train[:600])  # type: ignore[arg-type]
+        trained(MultVAE(epochs=1, precision=precision), case.train[:600])  # type: ignore[arg-type]
         runs = []
         for seed in range(seeds):
             model = MultVAE(epochs=epochs, batch=batch, precision=precision, seed=seed)  # type: ignore[arg-type]
-            runs.append((timed(lambda model=model: model.fit(case.train))[0], ndcg(model, case)))
+            runs.append((timed(lambda model=model: trained(model, case.train))[0], ndcg(model, case)))
     seconds, scores = zip(*runs, strict=True)
     return {"seconds": min(seconds), "accuracy": float(np.mean(scores)), "by_seed": scores}
 
 
 def bpr_epoch(case: Case) -> Result:
-    BPR(epochs=1).fit(case.train[:100])
+    trained(BPR(epochs=1), case.train[:100])
     model = BPR(FACTORS, learning_rate=0.05, epochs=20)
-    return {"seconds": timed(lambda: model.fit(case.train), 2)[0] / 20, "accuracy": ndcg(model, case)}
+    return {"seconds": timed(lambda: trained(model, case.train), 2)[0] / 20, "accuracy": ndcg(model, case)}
 
 
 def bootstrap(case: Case) -> Result:

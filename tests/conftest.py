@@ -6,6 +6,14 @@ from kit import ROOT, cli, copied, make_study
 
 from soundcheck import Study
 
+CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
+
+
+def pytest_configure(config):
+    """Each of pytest's processes keeps to one core, or the tiny studies would spend their time starting workers."""
+    if CORES and (worker := os.environ.get("PYTEST_XDIST_WORKER")):
+        os.sched_setaffinity(0, {CORES[int(worker.removeprefix("gw")) % len(CORES)]})
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
@@ -22,7 +30,7 @@ def searched_once(tmp_path_factory):
     title = "{{< meta title >}} </script><b>x *y* @z $a$"
     words = {"user": "listener", "users": "listeners", "item": "artist", "items": "artists"}
     params = make_study(tmp_path_factory.mktemp("searched"), title=title, words=words)
-    Study(params).run()
+    Study(params, workers=2).run()
     return params
 
 

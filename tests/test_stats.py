@@ -72,7 +72,7 @@ def test_the_detectable_gap_is_detected_four_times_in_five():
     assert np.mean([stats.compare({"a": a + gap, "b": b})[0].real for a, b in pairs]) == pytest.approx(0.8, abs=0.07)
 
 
-@pytest.mark.parametrize("users", [stats.MIN_USERS, 600])
+@pytest.mark.parametrize(("users", "models", "focus"), [(stats.MIN_USERS, 6, False), (600, 10, False), (300, 10, True)])
 def test_calibration(users, models, focus):
     found = calibration.simulate(
         skewed(5, users), seed_spread=0.1 / np.sqrt(users), seeds=5, models=models, focus=focus

@@ -54,7 +54,7 @@ def adaptive(root):
 @pytest.fixture(scope="module")
 def searched_adaptively(tmp_path_factory):
     path = adaptive(tmp_path_factory.mktemp("adaptive"))
-    Study(path).run()
+    Study(path, workers=2).run()
     return path
 
 

@@ -56,6 +56,12 @@ class ALS(Factors):
         "plays": PLAYS,
         "solver": "whitened",
     }
+    starts = [
+        {"factors": 96, "regularization": 60, "confidence": 12, "plays": 1.5},
+        {"factors": 256, "regularization": 130, "confidence": 50, "plays": 1},
+        {"factors": 384, "regularization": 40, "confidence": 7, "plays": 1},
+        {"factors": 192, "regularization": 400, "confidence": 200, "plays": 0.5},
+    ]
     sweep = {"factors": [8, 16, 32, 64, 128, 256], "regularization": [0.01, 30]}
     libraries = ("implicit",)
 

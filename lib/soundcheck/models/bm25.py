@@ -27,10 +27,15 @@ class BM25(Model):
         doi = {10.1561/1500000019}}"""
     ranges = {
         "neighbours": log_span(10, 3000),
-        "k1": log_span(0.03, 100),
+        "k1": log_span(0.03, 300),
         "b": span(0, 1),
         "counts": {"choose": ["log", "binary", "raw"]},
     }
+    starts = [
+        {"neighbours": 1000, "k1": 0.5, "b": 0.9, "counts": "log"},
+        {"neighbours": 100, "k1": 0.5, "b": 0.5, "counts": "log"},
+        {"neighbours": 600, "k1": 20, "b": 0.2, "counts": "binary"},
+    ]
     libraries = ("implicit",)
 
     neighbours: Count = 20  # counting the item itself

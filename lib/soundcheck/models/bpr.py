@@ -32,6 +32,11 @@ class BPR(Factors):
         "regularization": log_span(0.0003, 0.05),
         "plays": PLAYS,
     }
+    starts = [
+        {"factors": 384, "learning_rate": 0.04, "regularization": 0.004, "plays": 0},
+        {"factors": 256, "learning_rate": 0.04, "regularization": 0.002, "plays": 1},
+        {"factors": 128, "learning_rate": 0.03, "regularization": 0.012, "plays": 0.5},
+    ]
     first_check = 10
     adjustable = ("epochs",)
 

@@ -64,6 +64,12 @@ class EASE(Model):
         "activity": span(0, 0.8),
         "plays": PLAYS,
     }
+    starts = [
+        {"regularization": 80, "dropout": 0.55, "relaxation": 0.25, "popularity": 0.2, "activity": 0.25, "plays": 0.5},
+        {"regularization": 100, "dropout": 0.35, "relaxation": 0.05, "popularity": 0, "activity": 0.15, "plays": 0},
+        {"regularization": 45, "dropout": 0.7, "relaxation": 0.25, "popularity": 0.2, "activity": 0.05, "plays": 0.5},
+        {"regularization": 400, "dropout": 0.3, "relaxation": 0.2, "popularity": 0.15, "activity": 0, "plays": 0},
+    ]
     sweep = {
         "regularization": [25, 50, 100, 200, 1000, 2500]
     }  # plain EASE, to set beside a variant; 500 is the default

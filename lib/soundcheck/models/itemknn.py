@@ -62,12 +62,18 @@ class ItemKNN(Product):
         volume = 22, number = 1, pages = {143--177}}"""
     variants = {"asymmetry": Variant("an asymmetric cosine", ASYMMETRY)}
     ranges = {
-        "neighbours": log_span(5, 2000),
+        "neighbours": log_span(10, 3000),
         "shrinkage": log_span(0.1, 1000),
         "idf": span(0, 4),
         "asymmetry": span(0, 1),
         "plays": PLAYS,
     }
+    starts = [
+        {"neighbours": 800, "shrinkage": 3, "idf": 2, "asymmetry": 0, "plays": 0},
+        {"neighbours": 100, "shrinkage": 100, "idf": 0, "asymmetry": 0, "plays": 0},
+        {"neighbours": 800, "shrinkage": 1, "idf": 2.5, "asymmetry": 0.3, "plays": 0.7},
+        {"neighbours": 100, "shrinkage": 10, "idf": 2, "asymmetry": 0.8, "plays": 0.3},
+    ]
 
     neighbours: Count = 100
     shrinkage: NotNegative = 0.0

@@ -46,6 +46,12 @@ class MultVAE(Model):
         "learning_rate": log_span(0.0005, 0.015),
         "plays": PLAYS,
     }
+    starts = [
+        {"hidden": 0, "latent": 256, "dropout": 0.7, "beta": 0.3, "learning_rate": 0.002, "plays": 0},
+        {"hidden": 0, "latent": 480, "dropout": 0.55, "beta": 0.55, "learning_rate": 0.002, "plays": 0.5},
+        {"hidden": 600, "latent": 200, "dropout": 0.5, "beta": 0.2, "learning_rate": 0.001, "plays": 0},
+        {"hidden": 0, "latent": 96, "dropout": 0.5, "beta": 0.6, "learning_rate": 0.004, "plays": 1},
+    ]
     libraries = ("torch",)
     random = True
     adjustable = ("epochs",)

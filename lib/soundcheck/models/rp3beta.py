@@ -27,12 +27,18 @@ class RP3Beta(Product):
         title = {Updatable, Accurate, Diverse, and Scalable Recommendations for Interactive Applications},
         number = 1}"""
     ranges = {
-        "neighbours": log_span(5, 2000),
-        "alpha": span(0, 1.5),
+        "neighbours": log_span(10, 3000),
+        "alpha": span(0, 2),
         "beta": span(0, 1),
         "normalise": {"choose": [True, False]},
         "plays": PLAYS,
     }
+    starts = [
+        {"neighbours": 150, "alpha": 0.4, "beta": 0.25, "normalise": True, "plays": 0},
+        {"neighbours": 1500, "alpha": 1.2, "beta": 0.25, "normalise": True, "plays": 1.5},
+        {"neighbours": 500, "alpha": 0.6, "beta": 0.4, "normalise": True, "plays": 0.5},
+        {"neighbours": 1000, "alpha": 1, "beta": 0.1, "normalise": False, "plays": 0},
+    ]
 
     neighbours: Count = 100
     alpha: NotNegative = 1.0

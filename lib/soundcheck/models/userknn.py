@@ -24,13 +24,19 @@ class UserKNN(Product):
         title = {Analysis of Recommendation Algorithms for E-Commerce}}"""
     variants = dict.fromkeys(("asymmetry", "locality"), Variant("an asymmetric, sharpened cosine", ASYMMETRY))
     ranges = {
-        "neighbours": log_span(5, 2000),
-        "shrinkage": log_span(0.1, 1000),
+        "neighbours": log_span(10, 2000),
+        "shrinkage": log_span(0.1, 3000),
         "idf": span(0, 4),
         "asymmetry": span(0, 1),
         "locality": span(0, 4),
         "plays": PLAYS,
     }
+    starts = [
+        {"neighbours": 100, "shrinkage": 30, "idf": 2, "asymmetry": 0, "locality": 0, "plays": 0},
+        {"neighbours": 170, "shrinkage": 1, "idf": 0.5, "asymmetry": 0.1, "locality": 1.2, "plays": 0},
+        {"neighbours": 170, "shrinkage": 8, "idf": 2.2, "asymmetry": 0.4, "locality": 0.5, "plays": 0.3},
+        {"neighbours": 130, "shrinkage": 500, "idf": 3, "asymmetry": 0.8, "locality": 0.5, "plays": 0.3},
+    ]
 
     neighbours: Count = 100
     shrinkage: NotNegative = 0.0

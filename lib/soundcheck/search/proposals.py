@@ -8,7 +8,8 @@ from soundcheck.record.history import History
 from soundcheck.system import files
 
 BATCH = 2
-STARTS = 8  # registered with the plan; Optuna's TPE proposes the rest
+STARTS = 6  # registered with the plan; Optuna's TPE proposes the rest
+CANDIDATES = 200  # more than its default of 24, which explores too freely for a budget of twenty
 TRIES = 100  # for a point that has not been run yet
 
 
@@ -42,7 +43,9 @@ def _sampled(history: History, model: str, count: int, taken: list[space.Setting
     planned, earlier = history.models[model], history.searched(model)
     sampled = space.sampled(history.space(model), model)
     seed = int(files.digest([history.plan.search.seed, model, len(earlier)])[:8], 16)
-    sampler = optuna.samplers.TPESampler(n_startup_trials=1, multivariate=True, constant_liar=True, seed=seed)
+    sampler = optuna.samplers.TPESampler(
+        n_startup_trials=1, n_ei_candidates=CANDIDATES, multivariate=True, constant_liar=True, seed=seed
+    )
     study = optuna.create_study(direction="maximize", sampler=sampler)
     distributions = {name: _distribution(kind, name in planned.whole) for name, kind in sampled.items()}
     for trial in earlier:
