@@ -1,4 +1,4 @@
-"""The frozen ruler: how a history is split, how items are ranked, and how ranks become scores.
+"""The frozen ruler: how the pairs are split, how items are ranked, and how ranks become scores.
 
 Every study is stamped with this file's SHA-256, and a search does not resume under another. It imports nothing
 else of Soundcheck, so a reviewer needs to read only this file to know what a number means.
@@ -13,8 +13,11 @@ from typing import Any
 import numpy as np
 
 TRAIN, SEARCH_TEST, HOLDOUT = 0, 1, 2
-METRICS = ("precision", "recall", "ndcg", "mrr", "map")
-BLOCK = 256  # users scored at a time
+METRICS = ("precision", "recall", "ndcg", "mrr", "map", "hit")
+BLOCK = 256  # users scored at a time, or fewer if their scores would number more than CELLS
+CELLS = 2**24
+SHOWN = 0.8  # of a held-out user's history
+NEVER = 2**30  # the rank of an item that the model did not know of: a miss at every cutoff
 
 
 # The split
@@ -42,10 +45,23 @@ def split(
     A history is ordered by `keys`, or by `time` with ties by `keys`. Its last `holdout` share is held out and the
     `search_test` share before that is for the search. Shares round half up, and one item always stays in train.
     """
+    size = np.bincount(user)
+    return _from_the_end(user, keys, time, np.floor(size * search_test + 0.5), np.floor(size * holdout + 0.5))
+
+
+def last(user: np.ndarray, keys: np.ndarray, time: np.ndarray | None = None) -> np.ndarray:
+    """As `split`, but the holdout is each history's last item, and search-test the one before."""
+    one = np.ones(user.max() + 1)
+    return _from_the_end(user, keys, time, one, one)
+
+
+def _from_the_end(
+    user: np.ndarray, keys: np.ndarray, time: np.ndarray | None, n_search: np.ndarray, n_holdout: np.ndarray
+) -> np.ndarray:
     order = np.lexsort((keys, user) if time is None else (keys, time, user))
     size = np.bincount(user)
-    n_holdout = np.minimum(np.floor(size * holdout + 0.5), size - 1)
-    n_search = np.minimum(np.floor(size * search_test + 0.5), size - 1 - n_holdout)
+    n_holdout = np.minimum(n_holdout, size - 1)
+    n_search = np.minimum(n_search, size - 1 - n_holdout)
 
     owner = user[order]
     from_end = np.cumsum(size)[owner] - np.arange(len(user))
@@ -54,6 +70,32 @@ def split(
         [from_end <= n_holdout[owner], from_end <= (n_holdout + n_search)[owner]], [HOLDOUT, SEARCH_TEST], TRAIN
     )
     return part
+
+
+def timeline(time: np.ndarray, search_test_from: float, holdout_from: float) -> np.ndarray:
+    """Label each pair by the time of its first play, against two cuts that are the same for everyone."""
+    return np.select([time >= holdout_from, time >= search_test_from], [HOLDOUT, SEARCH_TEST], TRAIN).astype(np.int8)
+
+
+def cuts(time: np.ndarray, search_test: float, holdout: float) -> tuple[float, float]:
+    """The cuts that come nearest to these shares of the pairs. Equal times always fall on one side."""
+    moments, counts = np.unique(time, return_counts=True)
+    before = (np.cumsum(counts) - counts) / len(time)
+    first, second = (moments[np.abs(before - share).argmin()] for share in (1 - search_test - holdout, 1 - holdout))
+    return float(first), float(second)
+
+
+def held_out_users(
+    user: np.ndarray, keys: np.ndarray, user_keys: np.ndarray, search_test: float, holdout: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Put each user in one part, by `user_keys`. Returns the pairs' labels and the users' parts.
+
+    A search-test or holdout user is in no model's train. The SHOWN share of their history is labelled TRAIN, since the
+    model is handed it when it is asked for their list, and the rest is ranked.
+    """
+    group = split(np.zeros(len(user_keys), dtype=np.int64), user_keys, search_test, holdout)
+    ranked = split(user, keys, 0, round(1 - SHOWN, 9)) == HOLDOUT
+    return np.where(ranked, group[user], TRAIN).astype(np.int8), group
 
 
 # Ranking. Items are ordered by score, highest first, and a tie goes to the lower item index.
@@ -65,6 +107,7 @@ def rank(
     """The exact rank, from 1, of every held-out item among all the items that its user has not been `seen` with.
 
     `seen` and `held_out` are users × items CSR matrices, and `score(users)` gives one row of scores per user.
+    `held_out` may have further columns, for items that the model does not know; their rank is NEVER.
     Users are scored a block at a time, so no users × items matrix ever exists. Returns the ranks in the order of
     `held_out.indices`, and each scored user's `top` best items (-1 where there are fewer).
     """
@@ -82,8 +125,9 @@ def rank(
                 lists[user, : len(best)] = best
 
     scored = np.flatnonzero(np.diff(held_out.indptr))
+    block = int(np.clip(CELLS // seen.shape[1], 1, BLOCK))
     with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(work, [scored[start : start + BLOCK] for start in range(0, len(scored), BLOCK)]))
+        list(pool.map(work, [scored[start : start + block] for start in range(0, len(scored), block)]))
     return ranks, lists
 
 
@@ -117,6 +161,9 @@ def _rank_block(
             row[item] = -np.inf
         for t in range(held_start[user], held_start[user + 1]):
             target = held_items[t]
+            if target >= len(row):
+                ranks[t] = NEVER
+                continue
             lower, higher, mark = row[:target], row[target + 1 :], row[target]
             ahead = np.int32(0)  # 32 bits throughout lets the compiler count many items per instruction
             for j in range(len(lower)):
@@ -167,7 +214,7 @@ def ascending(ranks: np.ndarray, held: np.ndarray) -> np.ndarray:
 
 
 def metrics(ranks: np.ndarray, held: np.ndarray, k: int) -> dict[str, np.ndarray]:
-    """Five metrics at cutoff k, as trec_eval defines them, for each user who has held-out items.
+    """Six metrics at cutoff k, as trec_eval defines them, for each user who has held-out items.
 
     With R held-out items, a hit being one of them at rank k or better:
       precision  hits / k
@@ -175,6 +222,7 @@ def metrics(ranks: np.ndarray, held: np.ndarray, k: int) -> dict[str, np.ndarray
       ndcg       the sum of 1 / log2(rank + 1) over hits, divided by that sum for ranks 1 to min(R, k)
       mrr        1 / the rank of the first hit, or 0
       map        the sum over hits of the precision at that hit's rank, divided by R
+      hit        1 if there is a hit, or 0
 
     A user with nothing held out is left out, never scored as zero.
     """
@@ -196,4 +244,5 @@ def metrics(ranks: np.ndarray, held: np.ndarray, k: int) -> dict[str, np.ndarray
         "ndcg": total(1 / np.log2(hit + 1)) / ideal,
         "mrr": total((nth == 1) / hit),
         "map": total(nth / hit) / held,
+        "hit": np.minimum(hits, 1),
     }

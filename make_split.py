@@ -8,6 +8,7 @@ import argparse
 import hashlib
 import json
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,8 @@ import eval_core
 from soundcheck.config import params
 from soundcheck.data import sources
 from soundcheck.data.events import Events
-from soundcheck.record import overlap, parts, siblings
+from soundcheck.record import dates, overlap, parts, ranks, siblings
+from soundcheck.record.events import HOLDOUT, SEARCH_TEST
 from soundcheck.record.history import History
 from soundcheck.record.log import Log
 from soundcheck.system import files
@@ -45,7 +47,8 @@ def ensure(study: params.Params, *, whole: bool = False, download: bool = True, 
         stored = json.loads((folder / INDEX).read_bytes()) if (folder / INDEX).exists() and not afresh else {}
         settings = files.digest([study.split_hash, files.harness()])
         damaged = {name for name, sha in stored.get("files", {}).items() if not files.intact(folder / name, sha)}
-        usable = stored.get("settings") == settings and damaged <= (set() if whole or history.unsealed else {SEALED})
+        same = stored.get("settings") in {files.digest([study.split_hash, stamp]) for stamp in files.harnesses()}
+        usable = same and damaged <= (set() if whole or history.unsealed else {SEALED})
         try:
             source = [files.sha256(path) for path in sources.locate(study.data, study.root, download and not usable)]
         except DataMissing:
@@ -60,50 +63,105 @@ def ensure(study: params.Params, *, whole: bool = False, download: bool = True, 
         return stored["split"]
 
 
-def divide(events: Events, rule: params.SplitSettings) -> tuple[dict[str, sparse.csr_matrix], np.ndarray, np.ndarray]:
-    """The matrices of the split, and which of the events' users and items each row and column is."""
+@dataclass(frozen=True)
+class Divided:
+    matrices: dict[str, sparse.csr_matrix]
+    rows: np.ndarray  # which of the events' users each row is
+    columns: np.ndarray
+    known: dict[str, tuple[int, int]]  # as in the log
+    times: dict[str, Any]
+    early: sparse.csr_matrix | None  # on dated data, what train and search-test hold from before one date
+
+
+def divide(events: Events, rule: params.SplitSettings) -> Divided:
     users, items = len(events.user_ids), len(events.item_ids)
     codes, pair = np.unique(events.user.astype(np.int64) * items + events.item, return_inverse=True)
     user, item = np.divmod(codes, items)
-    keys = _pair_keys(events, user, item, str(rule.seed))
-    first = None if events.time is None else _smallest(events.time, pair, len(codes))
+    user_keys = eval_core.id_keys(events.user_ids, f"user {rule.seed}")
+    keys = eval_core.pair_keys(user_keys[user], eval_core.id_keys(events.item_ids, f"item {rule.seed}")[item])
+    time = None if events.time is None else dates.in_seconds(events.time)
+    first = None if time is None else _smallest(time, pair, len(codes))
 
-    own = np.ones(len(codes), dtype=bool)
-    shares = rule.search_test, rule.holdout
-    if events.in_test is not None:  # the published test file is the holdout; search-test comes out of the rest
-        own[pair[events.in_test]] = False
-        shares = rule.search_test / (1 - rule.holdout), 0
-    part = np.full(len(codes), eval_core.HOLDOUT, dtype=np.int8)
-    part[own] = eval_core.split(user[own], keys[own], *shares, time=None if first is None else first[own])
+    # `period` says from which part on a pair makes its user and its item known to the models.
+    period, cuts = np.zeros(len(codes), dtype=np.int8), None
+    if rule.by == "timeline":
+        assert first is not None
+        cuts = dates.checked(rule.dates or eval_core.cuts(first, *rule.shares), first)
+        part = period = eval_core.timeline(first, *cuts)
+    elif rule.by == "users":
+        part, group = eval_core.held_out_users(user, keys, user_keys, *rule.shares)
+        period = group[user]
+    elif rule.by == "last":
+        part = eval_core.last(user, keys, first)
+    else:
+        part = _within_histories(events, rule, pair, user, keys, first)
 
-    # Columns follow a hash of the id, so a tie favours no item. Rows follow a hash of the user's train items, so
-    # nobody can find a user in the published ranks from the id alone.
-    signature = np.zeros(users, dtype=np.uint64)
-    np.add.at(signature, user[part == eval_core.TRAIN], keys[part == eval_core.TRAIN])
-    rows, columns = np.argsort(signature), np.argsort(eval_core.id_keys(events.item_ids, "column"))
+    # What is known first comes first, so a model can be given a corner of the matrix. Then columns follow a hash of the
+    # id, so a tie favours no item. Rows follow a hash of the user's items in their earliest part, so nobody can find a
+    # user in the published ranks from the id alone.
+    user_period, item_period = _smallest(period, user, users), _smallest(period, item, items)
+    signature, earliest = np.zeros(users, dtype=np.uint64), part == _smallest(part, user, users)[user]
+    np.add.at(signature, user[earliest], keys[earliest])
+    rows = np.lexsort((signature, user_period))
+    columns = np.lexsort((eval_core.id_keys(events.item_ids, "column"), item_period))
     row, column = np.argsort(rows)[user], np.argsort(columns)[item]
 
-    def up_to(last: int) -> sparse.csr_matrix:
+    def matrix(chosen: np.ndarray, before: np.ndarray | float) -> sparse.csr_matrix:
         counted = events.count
-        if events.time is not None and first is not None:  # a play after the cut is not yet known
-            cut = _smallest(first[part > last], user[part > last], users)
-            counted = counted * ((events.time < cut[events.user]) | (events.time == first[pair]))
-        total, chosen = np.bincount(pair, counted), part <= last
+        if time is not None and first is not None:  # a play after the cut is not yet known
+            counted = counted * ((time < before) | (time == first[pair]))
+        total = np.bincount(pair, counted)
         if total.max() > np.finfo(np.float32).max:
             raise UserError(f"The counts of one pair add up to {total.max():.3g}, which is too large to be a count.")
-        count = total.astype(np.float32)
-        return sparse.csr_matrix((count[chosen], (row[chosen], column[chosen])), shape=(users, items))
+        return sparse.csr_matrix((total[chosen].astype(np.float32), (row[chosen], column[chosen])), (users, items))
 
-    train, known, everything = map(up_to, (eval_core.TRAIN, eval_core.SEARCH_TEST, eval_core.HOLDOUT))
+    def cut_after(last: int) -> np.ndarray | float:
+        if first is None or last == eval_core.HOLDOUT:
+            return np.inf
+        return cuts[last] if cuts else _smallest(first[part > last], user[part > last], users)[events.user]
+
+    train, known, everything = (matrix(part <= last, cut_after(last)) for last in range(3))
     matrices = {"train": train, "search_test": parts.added(known, train), "known": known, "everything": everything}
-    return matrices, rows, columns
+    corners = {
+        name: (int((user_period <= last).sum()), int((item_period <= last).sum()))
+        for last, name in enumerate((SEARCH_TEST, HOLDOUT))
+        if period.any()
+    }
+    if first is None:
+        return Divided(matrices, rows, columns, corners, {}, None)
+    unsealed = part < eval_core.HOLDOUT
+    one_cut = cuts[0] if cuts else eval_core.cuts(first[unsealed], 0, 0.2)[1]
+    early = matrix(unsealed & (first < one_cut), one_cut)
+    return Divided(matrices, rows, columns, corners, dates.described(first, part, cuts), early)
+
+
+def _within_histories(
+    events: Events, rule: params.SplitSettings, pair: np.ndarray, user: np.ndarray, keys: np.ndarray, first: Any
+) -> np.ndarray:
+    """A published file is its part as it stands. A part that has none takes its share of the other pairs."""
+    part, (search_test, holdout) = np.zeros(len(user), dtype=np.int8), rule.shares
+    if events.published is not None:
+        part[pair] = events.published
+    if (part == eval_core.HOLDOUT).any():
+        search_test, holdout = search_test / (1 - holdout), 0
+    if (part == eval_core.SEARCH_TEST).any():
+        search_test = 0
+    own = part == eval_core.TRAIN
+    part[own] = eval_core.split(user[own], keys[own], search_test, holdout, None if first is None else first[own])
+    return part
 
 
 def _rebuild(study: params.Params, history: History, source: list[str], settings: str) -> dict[str, Any]:
-    from soundcheck.data.load import load
+    from soundcheck.data.load import has_times, load
 
-    events = load(study.data, study.root, keep_time=study.split.by == "time")
-    matrices, rows, columns = divide(events, study.split)
+    rule = study.split
+    rule.suits(study.data)
+    timed = rule.by in ("time", "timeline") or (rule.by == "last" and has_times(study.data, study.root))
+    events = load(study.data, study.root, keep_time=timed)
+    if events.time is not None and not np.ptp(events.time) and not history.results:
+        raise UserError(f"Every row has the same time, so `by: {rule.by}` cannot order them. Split at random instead.")
+    made = divide(events, rule)
+    matrices, rows, columns = made.matrices, made.rows, made.columns
     train, known, everything = (np.diff(matrices[name].indptr) for name in ("train", "known", "everything"))
     sizes = np.column_stack([train, known - train, everything - known])
     _refuse_too_small(sizes, len(columns))
@@ -113,7 +171,9 @@ def _rebuild(study: params.Params, history: History, source: list[str], settings
         "settings": study.split_hash,
         "data": hashlib.sha256(keys.tobytes()).hexdigest(),  # whatever the pairs' order, counts, format or split
         "sketch": overlap.sketch(keys),
-        "rule": {**study.split.hashed(), "published": events.in_test is not None},
+        "rule": {**study.split.hashed(), "published": bool(study.data.test), "validation": bool(study.data.validation)},
+        "known": made.known,
+        "times": made.times,
         "generated": events.tastes is not None,
         "shape": matrices["train"].shape,
         "hashes": {name: parts.matrix_hash(matrix) for name, matrix in matrices.items()},
@@ -130,6 +190,8 @@ def _rebuild(study: params.Params, history: History, source: list[str], settings
     folder = parts.folder(study)
     (folder / INDEX).unlink(missing_ok=True)  # it is written last, so a half-written split is never used
     stored = {SEALED if name == "everything" else f"{name}.npz": matrix for name, matrix in matrices.items()}
+    if made.early is not None:
+        stored["early.npz"] = made.early
     for name, matrix in stored.items():
         with files.replacing(folder / name) as file:
             sparse.save_npz(file, matrix, compressed=False)
@@ -142,11 +204,6 @@ def _rebuild(study: params.Params, history: History, source: list[str], settings
     return json.loads(description)
 
 
-def _pair_keys(events: Events, user: np.ndarray, item: np.ndarray, key: str) -> np.ndarray:
-    user_keys = eval_core.id_keys(events.user_ids, f"user {key}")
-    return eval_core.pair_keys(user_keys[user], eval_core.id_keys(events.item_ids, f"item {key}")[item])
-
-
 def _smallest(values: np.ndarray, group: np.ndarray, groups: int) -> np.ndarray:
     smallest = np.full(groups, np.inf)
     np.minimum.at(smallest, group, values)
@@ -155,7 +212,11 @@ def _smallest(values: np.ndarray, group: np.ndarray, groups: int) -> np.ndarray:
 
 def _refuse_another(history: History, split: dict[str, Any]) -> None:
     if history.results and split["hashes"] != history.split.hashes:
-        what = "data has" if split["rule"] == history.split.rule else "split settings have"
+        what = (
+            "data has"
+            if all(split["rule"][key] == value for key, value in history.split.rule.items())
+            else "split settings have"
+        )
         raise UserError(
             f"The {what} changed since this study's first result, and scores on two splits cannot be compared. "
             "Undo the change, or copy the parameter file under a new name to start another study."
@@ -163,11 +224,12 @@ def _refuse_another(history: History, split: dict[str, Any]) -> None:
 
 
 def _refuse_too_small(sizes: np.ndarray, items: int) -> None:
-    scored = (sizes[:, 1:] > 0).sum(axis=0).min()
+    scored = min(np.count_nonzero(ranks.held(sizes, part)) for part in (SEARCH_TEST, HOLDOUT))
     if scored < MIN_SCORED_USERS or items < MIN_ITEMS:
         raise UserError(
-            f"The data is too small or too sparse to study: {scored} of its {len(sizes)} users have enough items to "
-            f"be tested, among {items} items. A study needs {MIN_SCORED_USERS} such users and {MIN_ITEMS} items."
+            f"The data is too small or too sparse to study: {scored} of its {len(sizes)} users have both a history "
+            f"and something to find in each part, among {items} items. A study needs {MIN_SCORED_USERS} such users "
+            f"and {MIN_ITEMS} items."
         )
 
 

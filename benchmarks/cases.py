@@ -52,7 +52,7 @@ def prepare(shape: str, folder: Path) -> None:
     study = params.load(ROOT / "params" / "lastfm-360k.yml")
     gridded = study.model_copy(update={"search": study.search.model_copy(update={"strategy": "sobol"})})
     taken, first = Counter[str](), []
-    for planned in plan.draw_up(gridded, plan.drafts(gridded), plan.facts(train), History()).trials:
+    for planned in plan.draw_up(gridded, plan.drafts(gridded), plan.facts(train, train.shape), History()).trials:
         taken[planned.model] += 1
         first += [planned.model_dump()] if taken[planned.model] <= FIRST_TRIALS else []
     (folder / "plan.json").write_text(json.dumps(first))

@@ -183,4 +183,6 @@ def told(chapter, path, **view):
 def drawn(path):
     """The plan that a parameter file would register, for data with counts."""
     study = params.load(path)
-    return plan.draw_up(study, plan.drafts(study), TrainFacts(users=800, counted=True, mean_log_count=2), History())
+    return plan.draw_up(
+        study, plan.drafts(study), TrainFacts(users=800, items=600, counted=True, mean_log_count=2), History()
+    )

@@ -131,4 +131,4 @@ def test_replay_of_a_sealed_study_leaves_the_holdout_alone_and_notices_other_set
         r"ease-\w+ under seed 1 on search_test is off by [\d.]+", failures(searched, replay=True)["replayed finalists"]
     )
     with pytest.raises(FileNotFoundError):
-        runner.data_for(params.load(searched), Study(searched).history, "holdout")
+        runner.data_for(params.load(searched), Study(searched).history.split, "holdout")

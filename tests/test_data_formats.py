@@ -178,9 +178,10 @@ GUESSES = {
 @pytest.mark.parametrize(("content", "columns"), GUESSES.items())
 def test_guessed_columns(tmp_path, content, columns):
     (tmp_path / "log").write_text(content)
-    settings, report = describe(DataSettings(files="log"), tmp_path)
+    settings, events = describe(DataSettings(files="log"), tmp_path)
     assert settings.columns.model_dump(exclude_none=True) == columns
-    assert describe(DataSettings(**settings.model_dump(mode="json", exclude_defaults=True)), tmp_path)[1] == report
+    again = describe(DataSettings(**settings.model_dump(mode="json", exclude_defaults=True)), tmp_path)[1]
+    assert again.report == events.report
 
 
 @pytest.mark.parametrize(

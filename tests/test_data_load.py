@@ -70,7 +70,7 @@ def test_names_from_a_side_table(read):
 
 def test_a_published_split(read):
     events = read("a 1 2\nb 2\n", test="a 2 3\nb 1\nc 1 4\n")
-    rows = zip(events.user, events.item, events.in_test, events.count, strict=True)
+    rows = zip(events.user, events.item, events.published, events.count, strict=True)
     found = [(events.user_ids[user] + events.item_ids[item], test, count) for user, item, test, count in rows]
     assert found == [("a1", False, 1), ("a2", False, 1), ("a3", True, 1), ("b1", True, 1), ("b2", False, 1)]
     assert events.item_ids == ["1", "2", "3"]

@@ -12,7 +12,7 @@ from soundcheck.system import files
 
 def test_the_harness_is_frozen():
     """Changing eval_core.py strands every unfinished study. Do it only on purpose, and say so in the changelog."""
-    assert files.harness() == "38fec2fb6d85681c596e9e504cc12a5ad4942da31cf6f3123d764270a020e2a9"
+    assert files.harness() == "998a57cb2ca9bbcee1855c3edf7cac58344488ea11a71965fdd07e2830bdeddb" == files.SUCCESSOR
 
 
 def test_the_stamp_ignores_the_kind_of_newline(tmp_path):
@@ -29,12 +29,12 @@ def test_the_harness_imports_nothing_of_ours():
 @pytest.mark.parametrize(
     ("held_out", "listed", "k", "expected"),
     [
-        ("abcde", "axb", 3, (0.666667, 0.4, 0.703918, 1, 0.333333)),
-        ("abcde", "abc", 3, (1, 0.6, 1, 1, 0.6)),
-        ("ab", "xab", 5, (0.4, 1, 0.693426, 0.5, 0.583333)),
-        ("a", "xay", 3, (0.333333, 1, 0.630930, 0.5, 0.5)),
-        ("ab", "a", 3, (0.333333, 0.5, 0.613147, 1, 0.5)),
-        ("a", "xyza", 3, (0, 0, 0, 0, 0)),
+        ("abcde", "axb", 3, (0.666667, 0.4, 0.703918, 1, 0.333333, 1)),
+        ("abcde", "abc", 3, (1, 0.6, 1, 1, 0.6, 1)),
+        ("ab", "xab", 5, (0.4, 1, 0.693426, 0.5, 0.583333, 1)),
+        ("a", "xay", 3, (0.333333, 1, 0.630930, 0.5, 0.5, 1)),
+        ("ab", "a", 3, (0.333333, 0.5, 0.613147, 1, 0.5, 1)),
+        ("a", "xyza", 3, (0, 0, 0, 0, 0, 0)),
     ],
 )
 def test_worked_examples(held_out, listed, k, expected):
@@ -61,9 +61,15 @@ def test_ranks_and_metrics_agree_with_trec_eval(seed, k):
     unseen = {u: sorted(set(range(40)) - set(seen[u].indices), key=lambda i, u=u: -scores[u, i]) for u in users}
     run = {str(u): {str(i): scores[u, i] for i in items[:k]} for u, items in unseen.items()}
     names = dict(
-        zip(eval_core.METRICS, (f"P_{k}", f"recall_{k}", f"ndcg_cut_{k}", "recip_rank", f"map_cut_{k}"), strict=True)
+        zip(
+            eval_core.METRICS,
+            (f"P_{k}", f"recall_{k}", f"ndcg_cut_{k}", "recip_rank", f"map_cut_{k}", f"success_{k}"),
+            strict=True,
+        )
     )
-    theirs = pytrec_eval.RelevanceEvaluator(truth, set(names.values())).evaluate(run)
+    theirs = pytrec_eval.RelevanceEvaluator(
+        truth, {name.replace("success_", "success.") for name in names.values()}
+    ).evaluate(run)
     for metric, name in names.items():
         assert ours[metric] == pytest.approx([theirs[str(u)][name] for u in users])
 
@@ -124,3 +130,9 @@ def test_shares_round_half_up_and_always_leave_a_train_item():
 
     assert counts(0.16, 0.2) == [[1, 0, 0], [2, 0, 0], [2, 0, 1], [2, 1, 1], [6, 2, 2], [32, 8, 10]]
     assert counts(0.45, 0.5)[:3] == [[1, 0, 0], [1, 0, 1], [1, 0, 2]]
+
+
+def test_an_item_that_the_model_does_not_know_is_a_miss_even_in_a_tiny_catalogue():
+    seen, held_out = sparse.csr_matrix([[1, 0, 0]]), sparse.csr_matrix([[0, 0, 1, 1]])
+    ranks, _ = eval_core.rank(lambda users: np.array([[3.0, 1, 2]]), seen, held_out)
+    assert list(ranks) == [1, eval_core.NEVER] and eval_core.metrics(ranks, np.array([2]), 100)["recall"] == [0.5]

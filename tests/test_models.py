@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 from kit import random_matrix
-from scipy import sparse
+from scipy import optimize, sparse
 
 import eval_core
-from soundcheck.models import MODELS
+from soundcheck.models import MODELS, local
 from soundcheck.models.als import ALS
 from soundcheck.models.bm25 import BM25
 from soundcheck.models.ease import EASE
@@ -25,6 +25,7 @@ SMALL = {
 VARIANTS = [
     *((name, SMALL[name]) for name in MODELS),
     *((name, SMALL[name] | {"plays": 0.5}) for name, model in MODELS.items() if "plays" in model.ranges),
+    ("ease", SMALL["ease"] | {"form": "sparse"}),
     ("als", SMALL["als"] | {"solver": "whitened"}),
     *(("multvae", SMALL["multvae"] | {"hidden": 0, "precision": p}) for p in ("float32", "bfloat16")),
 ]
@@ -221,3 +222,56 @@ def test_gfcf_matches_a_dense_svd(shape, rank):
 def test_ties_at_the_cut_keep_exactly_k_neighbours():
     model = fitted("itemknn", {"neighbours": 4}, sparse.csr_matrix(np.ones((5, 12), "f")))
     assert list(model.right.getnnz(axis=0)) == [4] * 12 and not model.right.diagonal().any()
+
+
+@pytest.mark.parametrize(("name", "settings"), VARIANTS)
+def test_every_model_folds_in_a_history_that_it_has_not_seen(name, settings):
+    rows, test = planted(name == "popularity")
+    model = fitted(name, settings, rows[:120])
+    ranks, _ = eval_core.rank(lambda users: model.score_histories(rows[120:][users]), rows[120:], test[120:])
+    assert np.mean(ranks <= 4) > 0.95
+    assert model.score_histories(rows[[130, 125]])[1] == pytest.approx(model.score_histories(rows[120:])[5], abs=1e-4)
+    assert np.isfinite(model.score_histories(sparse.csr_matrix((1, 41), dtype="f"))).all()
+
+
+def test_als_folds_in_by_its_own_least_squares():
+    rows = random_matrix(70, 30, 0.2)
+    model = fitted("als", {"factors": 5, "regularization": 2, "confidence": 3}, rows[:60])
+    items = model.item_factors.astype(float)
+    for counts, scores in zip(rows[60:].toarray(), model.score_histories(rows[60:]), strict=True):
+        weighted = items.T * (1 + 3 * np.log1p(counts))
+        solved = np.linalg.solve(weighted @ items + 2 * np.eye(5), weighted @ (counts > 0))
+        assert scores == pytest.approx(items @ solved, abs=1e-4)
+
+
+def test_bpr_folds_in_near_the_optimum_of_its_own_loss():
+    rows = planted(False)[0]
+    model = fitted("bpr", SMALL["bpr"], rows[:120])
+    items, played = model.item_factors.astype(float), rows[150].toarray()[0] > 0
+    gaps = (items[played, None] - items[~played]).reshape(-1, 8)
+    best = optimize.minimize(lambda u: np.logaddexp(0, -gaps @ u).mean() + 0.005 * u @ u, np.zeros(8)).x
+    assert np.corrcoef(model.score_histories(rows[150])[0], items @ best)[0, 1] > 0.99
+
+
+@pytest.mark.parametrize("hub_users", [1, 28, 999], ids=["all hubs", "some", "none"])
+def test_sparse_ease_solves_each_items_own_regression(hub_users, monkeypatch):
+    monkeypatch.setattr(local, "HUB_USERS", hub_users)
+    train = random_matrix(110, 40, 0.25)
+    train.data += np.random.default_rng(1).random(train.nnz, dtype="f")
+    settings = {"regularization": 20, "dropout": 0.2, "activity": 0.3, "plays": 1}
+    x, n = weights(train, 1), train.getnnz(axis=0)
+    gram = x.T @ (x * train.getnnz(axis=1)[:, None] ** -0.3) + np.diag(20 + n / 4)
+    expected = np.zeros((40, 40))
+    for item, row in enumerate(top_of_rows(gram / np.sqrt(n), 9)):
+        near = np.flatnonzero(row)
+        expected[near, item] = np.linalg.solve(gram[np.ix_(near, near)], gram[near, item])
+    model = fitted("ease", settings | {"form": "sparse", "neighbours": 9}, train)
+    assert model.weights.between(np.arange(40), np.arange(40)) == pytest.approx(expected, abs=1e-4)
+
+
+def test_sparse_ease_with_every_neighbour_is_exact_ease():
+    train, settings = random_matrix(300, 20, 0.4), {"regularization": 50, "relaxation": 0.4, "popularity": 0.3}
+    exact, near = (
+        fitted("ease", settings | {"form": form}, train).score(np.arange(300)) for form in ("exact", "sparse")
+    )
+    assert near[train.toarray() == 0] == pytest.approx(exact[train.toarray() == 0], abs=1e-3)

@@ -71,7 +71,7 @@ def test_init_suits_the_file(tmp_path):
     write_rows(tmp_path / "my log: 1.csv", rows, ("User", "Artist", "Played at"))
     assert "Played at" in cli("init", "report", "--data", "my log: 1.csv", cwd=tmp_path).stdout
     study = params.load(tmp_path / "report" / "params" / "study.yml")
-    assert (study.split.by, study.words.items, study.title) == ("time", "artists", "My log: 1")
+    assert (study.split.by, study.words.items, study.title) == ("timeline", "artists", "My log: 1")
     assert study.data.files == ("../my log: 1.csv",)
     assert len(drawn(study.root / "params" / f"{study.name}.yml").models) == 10
     assert 'name = \\"study\\"' in (study.root / "chapters" / "01-findings.ipynb").read_text(encoding="utf-8")

@@ -13,6 +13,9 @@ from kit import QUICK, ROOT, cli, drawn, make_study, page_text, plays, snapshot
 
 from soundcheck import Study
 from soundcheck.config import params
+from soundcheck.search.trial import Job
+from soundcheck.study import runner, splitter
+from soundcheck.system import files
 
 
 @pytest.fixture
@@ -30,6 +33,7 @@ def test_it_opens_finishes_upgrades_renders_and_audits(report):
 
     half = Study(paths["half"])
     half.run()
+    assert [entry.event for entry in half.history.entries].count("harness") == 1
     expected = json.loads((report / "half-finished.json").read_bytes())
     assert {name: half.history.score(name) for name in half.history.results} == pytest.approx(expected, abs=0.005)
     Study(paths["sealed"]).promote(best=True, reason="They led."), Study(paths["sealed"]).unseal()
@@ -54,6 +58,17 @@ def test_it_opens_finishes_upgrades_renders_and_audits(report):
         assert "figures match" in cli("audit", paths[name]).stdout
     assert snapshot(report / "records" / "study") == closed
     assert all(log.read_bytes().startswith(before[name]) for name, log in logs.items())
+
+
+def test_this_harness_gives_the_released_split_ranks_and_scores(report):
+    study = Study(report / "params" / "sealed.yml")
+    split, history = splitter.split(study.params), study.history
+    assert history.harness == files.RELEASED_HARNESS != files.harness() and split.hashes == history.split.hashes
+    data = runner.data_for(study.params, split, "search_test")
+    for model in "popularity", "bm25":  # whose sums do not depend on the processor
+        (run,) = history.runs(model, "search_test")
+        (outcome,) = Job([runner.fit_of(history, run.trial)], "ndcg", 10, finalist=True)(data, 1)
+        assert (outcome["ranks"] == study.records.array(run)).all() and run.scores.items() < outcome["scores"].items()
 
 
 def test_the_same_parameters_still_give_the_same_hashes_and_trials(report):

@@ -39,7 +39,7 @@ def test_a_study_from_the_command_line(searched):
 @pytest.mark.parametrize("part", ["search_test", "holdout"])
 def test_every_logged_result_is_that_of_its_own_fresh_fit(closed_once, part):
     study = Study(closed_once)
-    history, data = study.history, runner.data_for(study.params, study.history, part)
+    history, data = study.history, runner.data_for(study.params, study.history.split, part)
     runs = [run for run in [*history.results.values(), *history.refits.values()] if run.part == part]
     assert len(runs) == {"search_test": 22, "holdout": 12}[part]
     assert data.seen.multiply(data.held_out).nnz == 0 and data.held_out.nnz == study.records.held(part).sum()

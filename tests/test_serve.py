@@ -21,14 +21,14 @@ def system(closed_once):
 def over(train, model):
     users, items = ([str(n) for n in range(size)] for size in train.shape)
     vectors = np.random.default_rng(0).normal(size=(len(items), 4)).astype("f")
-    return Recommender(model.weights, vectors, model.listeners.astype("f"), items, items, users, model.history)
+    return Recommender(model.weights, vectors, model.listeners.astype("f"), items, items, users, train)
 
 
-@pytest.mark.parametrize("shape", [(300, 150), (60, 400)], ids=["items side", "users side"])
-def test_the_served_order_is_the_one_that_the_harness_scored_also_after_saving(shape, tmp_path):
+@pytest.mark.parametrize(("shape", "form"), [((300, 150), "exact"), ((60, 400), "exact"), ((300, 150), "sparse")])
+def test_the_served_order_is_the_one_that_the_harness_scored_also_after_saving(shape, form, tmp_path):
     train = random_matrix(*shape, 0.03)[:, [*range(shape[1]), *range(40)]]  # twin items make ties
     train = train[train.getnnz(axis=1) > 0].sorted_indices()
-    model = EASE(20, dropout=0.2, popularity=0.2)
+    model = EASE(20, dropout=0.2, popularity=0.2, form=form)
     model.fit(train)
     everything = (train.toarray() == 0).astype("f")
     ranks = np.zeros(train.shape, dtype=int)

@@ -1,6 +1,7 @@
 """Every table against an answer worked another way: by hand, by enumeration, by trec_eval or by SciPy."""
 
 import itertools
+from pathlib import Path
 from statistics import mean
 
 import numpy as np
@@ -44,7 +45,8 @@ def one_each(*ranks):
 
 
 def test_every_table_has_a_test_named_after_it():
-    assert recipe.MAKERS and not [name for name in recipe.MAKERS if f"test_{name}" not in globals()]
+    tests = "".join(path.read_text() for path in Path(__file__).parent.glob("test_*.py"))
+    assert recipe.MAKERS and not [name for name in recipe.MAKERS if f"def test_{name}(" not in tests]
 
 
 # A study to work by hand. It is decided by MRR@10 and nobody has two held-out items, so a score is 1 / rank, or 0.

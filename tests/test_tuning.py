@@ -74,7 +74,7 @@ def stepping(root, settings, trials):
 def test_default_ranges_hold_their_starts_and_weigh_counts_only_where_there_are_some(tmp_path, name, counted):
     path = make_study(tmp_path, {name: {}})
     edit(path, "search.trials", 20)
-    model, _ = Draft(name, params.load(path)).draw(TrainFacts(5000, counted, 5 if counted else 0.693), None)
+    model, _ = Draft(name, params.load(path)).draw(TrainFacts(5000, 5000, counted, 5 if counted else 0.693), None)
     assert model.strategy == "tpe" and not [start for start in model.starts if space.outside(model.space, start)]
     assert any(isinstance(model.space.get(setting), dict) for setting in ("plays", "counts")) == counted
 

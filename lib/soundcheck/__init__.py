@@ -10,7 +10,7 @@ _HOMES = {
     "Study": "soundcheck.study.lifecycle",
     "UserError": "soundcheck.system.errors",
     "compare": "soundcheck.comparison",
-    "init": "soundcheck.site.starter",
+    "init": "soundcheck.site.first_study",
     "render": "soundcheck.site.site",
 }
 __all__ = list(_HOMES)

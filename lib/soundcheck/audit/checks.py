@@ -1,5 +1,6 @@
 """The audit's checks of the records. None needs the source data."""
 
+import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -82,7 +83,7 @@ def _order(params: Params, found: Records, problems: Problems) -> str:
 
 def _out_of_turn(entry: events.AnyEvent, before: History) -> str | None:
     """Judged only by the lines before it."""
-    if isinstance(entry, events.Recovery):
+    if isinstance(entry, events.Recovery) or (isinstance(entry, events.Harness) and not before.closed):
         return None
     of_unsealing = isinstance(entry, events.Close) or (isinstance(entry, events.Refit) and entry.part == HOLDOUT)
     if before.closed or before.unsealed != of_unsealing:
@@ -124,16 +125,16 @@ def _out_of_turn(entry: events.AnyEvent, before: History) -> str | None:
 
 
 def _harness(params: Params, found: Records, problems: Problems) -> str:
-    stamps = {entry.harness for entry in found.history.plans}
-    if len(stamps) != 1:
-        problems.append(f"the plans carry {len(stamps)} different stamps")
-    elif stamps == {files.harness()}:
-        return f"the plan is stamped with this eval_core.py ({files.harness()[:12]})"
-    elif not found.history.closed:
+    history = found.history
+    stamps = [entry.harness for entry in history.entries if isinstance(entry, events.Plan | events.Harness)]
+    changes = {(old, new) for old, new in itertools.pairwise(stamps) if old != new}
+    if not stamps or changes - {(files.RELEASED_HARNESS, files.SUCCESSOR)}:
+        problems.append(f"the log carries {len(set(stamps))} different stamps")
+    elif not history.closed and history.harness not in files.harnesses():
         problems.append("eval_core.py has changed since the plan of this unfinished study was registered")
-    return (
-        f"closed under an earlier eval_core.py ({min(stamps, default='')[:12]}); its scores are checked with this one"
-    )
+    if history.harness == files.harness():
+        return f"the study is stamped with this eval_core.py ({files.harness()[:12]})"
+    return f"stamped with an earlier eval_core.py ({history.harness[:12]}); its scores are checked with this one"
 
 
 def _plan(params: Params, found: Records, problems: Problems) -> str:
@@ -144,9 +145,7 @@ def _plan(params: Params, found: Records, problems: Problems) -> str:
             problems.append(f"{name} did not run as it was planned")
     for name in (name for name, model in history.models.items() if model.space is not None):
         given = space.with_numbers(history.plan.search.models[name])
-        if given.keys() - {"class", "label"} and any(
-            given.get(key) != value for key, value in history.space(name).items()
-        ):
+        if any(history.space(name).get(key) != given[key] for key in given.keys() - {"class", "label"}):
             problems.append(f"the ranges of {name} are not those of the parameter file")
         for trial in history.searched(name):
             if outside := space.outside(history.space(name), trial.settings):
@@ -182,8 +181,9 @@ def _scores(params: Params, found: Records, problems: Problems) -> str:
             curve = dict(entry.curve) if isinstance(entry, events.Trial) else {}
             if curve and not max(curve.values()) == curve.get(entry.epochs or 0) == round(entry.scores[primary], 6):
                 problems.append(f"line {entry.line} does not log the best point of its curve")
-            for metric, scores in found.metrics(entry, k).items():
-                logged, mean = entry.scores[metric], scores.mean()
+            recomputed = found.metrics(entry, k)
+            for metric in dict.fromkeys([primary, *entry.scores]):
+                logged, mean = entry.scores[metric], recomputed[metric].mean()
                 if abs(mean - logged) > 1e-9:
                     problems.append(f"line {entry.line} logs {metric} {logged:.6f}, but its ranks give {mean:.6f}")
     return f"{count} logged scores follow from the stored ranks"

@@ -14,7 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--metric",
         type=str.lower,
         default="ndcg",
-        help="gets the verdicts: precision, recall, ndcg (default), mrr or map",
+        help="gets the verdicts: precision, recall, ndcg (default), mrr, map or hit",
     )
     parser.add_argument("--encoding", default="utf-8", help="such as cp1252 or utf-16 (default: utf-8)")
     parser.add_argument("--decimal", metavar="MARK", help="the decimal mark, '.' or ','")

@@ -60,7 +60,7 @@ def _outdated(params: "Params") -> bool:
     if not history.split.generated:
         return False
     return bool(
-        history.plan.harness != files.harness()
+        history.harness != files.harness()
         or plan.changes(history, params)
         or history.split.settings != params.split_hash
     )

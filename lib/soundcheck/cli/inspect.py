@@ -13,7 +13,7 @@ _ROLES = {
     "item": "the items' column",
     "name": "the column of item names, or none",
     "count": "the column of counts or ratings, or none",
-    "time": "the column of times, or none",
+    "time": "the column of times, or several such as year,month,day, or none",
 }
 _SEPARATORS = {"\t": "tabs", " ": "spaces", ",": "commas", ";": "semicolons"}
 
@@ -30,6 +30,7 @@ def add_data_flags(parser: argparse.ArgumentParser) -> None:
         group.add_argument(f"--{role}", metavar="COLUMN", help=meaning)
     group.add_argument("--threshold", type=float, metavar="RATING", help="keep ratings of at least this, each as 1")
     group.add_argument("--test", type=Path, action="append", metavar="FILE", help="a published test file")
+    group.add_argument("--validation", type=Path, action="append", metavar="FILE", help="a published search-test file")
     group.add_argument("--names", type=Path, metavar="FILE", help="a table of item ids and their names")
     group.add_argument("--format", choices=["delimited", "parquet", "lines"], help="lines: a user, then their items")
     group.add_argument("--separator", help="between columns, such as ';', tab or space")
@@ -45,7 +46,7 @@ def settings_from(args: argparse.Namespace, file: Path | str) -> "DataSettings":
     """The settings that the flags spell. Paths stay as they were typed."""
     from soundcheck.data.settings import DataSettings, Dialect
 
-    flags = [*Dialect.model_fields, "threshold", "test", "time_format", "skip_invalid"]
+    flags = [*Dialect.model_fields, "threshold", "test", "validation", "time_format", "skip_invalid"]
     given = {flag: getattr(args, flag) for flag in flags if getattr(args, flag) is not None}
     if args.names:
         given["names"] = Path(args.names).as_posix()
@@ -53,7 +54,9 @@ def settings_from(args: argparse.Namespace, file: Path | str) -> "DataSettings":
     return DataSettings.checked({"files": file, "columns": columns, **given})
 
 
-def _column(role: str, typed: str) -> str | int | bool:
+def _column(role: str, typed: str) -> Any:
+    if role == "time" and "," in typed:
+        return [_column("part", part.strip()) for part in typed.split(",")]
     if typed.lower() == "none" and role not in ("user", "item"):
         return False
     return int(typed) if typed.isdecimal() and int(typed) > 0 else typed
@@ -89,7 +92,8 @@ def _choice(settings: "DataSettings", role: str) -> str:
         return f"from {Path(settings.names).name}"
     if not column:
         return "none; each row counts as 1" if role == "count" else "none"
-    shown = f"column {column}" if isinstance(column, int) else column
+    parts = column if isinstance(column, tuple) else [column]
+    shown = ", ".join(f"column {part}" if isinstance(part, int) else part for part in parts)
     if role == "count" and settings.threshold is not None:
         return f"{shown}; {settings.threshold:g} or more counts as 1"
     if role == "count" and any(word in shown.lower() for word in ("rating", "stars", "overall", "score")):
@@ -104,7 +108,8 @@ def _size(counts: dict[str, Any]) -> str:
 def run(args: argparse.Namespace) -> None:
     from soundcheck.data.load import describe
 
-    settings, report = describe(settings_from(args, args.file), Path())
+    settings, events = describe(settings_from(args, args.file), Path())
+    report = events.report
     if args.json:
         found = settings.model_dump(include={"format", "separator", "columns"})
         print(json.dumps(report | found, indent=2))

@@ -69,7 +69,7 @@ class Comparison:
 def compare(
     truth: Any, runs: Any, k: int = 10, metric: str = "ndcg", *, encoding: str = "utf-8", decimal: str | None = None
 ) -> Comparison:
-    """Five metrics at cutoff k for each run, and a corrected paired comparison of every two runs on `metric`.
+    """Six metrics at cutoff k for each run, and a corrected paired comparison of every two runs on `metric`.
 
     The truth and each run are a path or a data frame. `runs` is one run, a list of them, or a dict from name to run.
     """

@@ -1,5 +1,6 @@
 """A study's parameter file, checked before anything runs."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -11,7 +12,8 @@ from soundcheck.system.errors import UserError
 from soundcheck.system.settings import Section, read_yaml
 
 MAX_K = 100  # trials keep their ranks up to here
-Metric = Literal["precision", "recall", "ndcg", "mrr", "map"]
+Metric = Literal["precision", "recall", "ndcg", "mrr", "map", "hit"]
+Share = Annotated[float, Field(gt=0, lt=1)]
 Cutoff = Annotated[int, Field(ge=1, le=MAX_K, strict=True)]
 Name = Annotated[str, Field(pattern=r"^\w[\w. -]*$")]
 # Per setting: a fixed value, a list to cross, or a range or choice to sample. `plan` reads and checks these.
@@ -28,16 +30,38 @@ class Words(Section):
 class SplitSettings(Section):
     always_hashed = frozenset({"by", "seed", "search_test", "holdout"})
 
-    by: Literal["random", "time"] = "random"
+    by: Literal["random", "time", "timeline", "last", "users"] = "random"
     seed: int = 0
-    search_test: float = Field(default=0.16, gt=0, lt=1)
-    holdout: float = Field(default=0.2, gt=0, lt=1)
+    search_test: Share | datetime = 0.16
+    holdout: Share | datetime = 0.2
 
     @model_validator(mode="after")
     def _leaves_train(self) -> Self:
-        if self.search_test + self.holdout >= 1:
+        dates = [cut for cut in (self.search_test, self.holdout) if isinstance(cut, datetime)]
+        if dates and (self.by != "timeline" or len(dates) == 1):
+            raise ValueError("search_test and holdout are shares between 0 and 1 or, under `by: timeline`, both dates")
+        if self.dates and self.dates[0] >= self.dates[1]:
+            raise ValueError("search_test must begin before the holdout")
+        if not dates and sum(self.shares) >= 1:
             raise ValueError("search_test and holdout must add up to less than 1")
         return self
+
+    @property
+    def shares(self) -> tuple[float, float]:
+        assert isinstance(self.search_test, float) and isinstance(self.holdout, float)
+        return self.search_test, self.holdout
+
+    @property
+    def dates(self) -> list[float]:
+        """When search-test and the holdout begin, in seconds since 1970, if they are given so."""
+        given = [cut for cut in (self.search_test, self.holdout) if isinstance(cut, datetime)]
+        return [cut.replace(tzinfo=cut.tzinfo or UTC).timestamp() for cut in given]
+
+    def suits(self, data: DataSettings) -> None:
+        if (data.test or data.validation) and self.by not in ("random", "time"):
+            raise UserError(
+                f"A published `test` or `validation` file is a split already, so `{self.by}` cannot be used."
+            )
 
 
 class Primary(Section):
@@ -77,6 +101,7 @@ class Params(Section):
     name: Name
     title: str = ""
     caveat: str = ""
+    left_out: dict[str, str] = {}  # models, and why
     words: Words = Words()
     data: DataSettings
     split: SplitSettings = SplitSettings()

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from soundcheck.config.params import Words
 
-METRIC_NAMES = {"ndcg": "NDCG", "recall": "Recall", "precision": "Precision", "mrr": "MRR", "map": "MAP"}
+METRIC_NAMES = {"ndcg": "NDCG", "recall": "Recall", "precision": "Precision", "mrr": "MRR", "map": "MAP", "hit": "Hit"}
 
 
 def metric_name(metric: str, k: int) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 
 from soundcheck.system.errors import UserError
 
@@ -46,7 +47,8 @@ _NUMBER = re.compile(r"[-+−]?(\d[\d.,' \u00a0\u202f]*|\.\d+)(e[-+]?\d+)?", re.
 _DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}(?![.-]?\d)|(\w+,? )?(\d\d?[ -]\w{3,9}|\w{3,9} \d\d?),?[ -]\d{2,4}\b")
 _OTHER_DATES = re.compile("release|publi|birth|born|signup|regist|join")  # of the item or the user, not the play
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-Choice = str | int | bool | None
+Choice = str | int | bool | tuple[str | int, ...] | None
+TIME_PARTS = ("month", "day", "hour", "minute", "second")  # the roles of the columns that follow a year as `time`
 
 
 def plain(heading: str) -> str:
@@ -80,7 +82,17 @@ def by_heading(header: Sequence[str], headings: Mapping[str, Sequence[str]], tak
 
 def choose(source: str, header: list[str] | None, sample: list[list[str]], given: dict[str, Choice]) -> dict[str, int]:
     """The position of each role's column. Given columns come first, then headings, then the cells' looks."""
-    cells = list(zip(*sample, strict=True))
+    cells, headings = list(zip(*sample, strict=True)), [plain(heading) for heading in header or []]
+    if (
+        given.get("time") is None
+        and {"year", "month", "day"} <= set(headings)
+        and not set(HEADINGS["time"]) & set(headings)
+    ):
+        given = given | {"time": tuple(takewhile(headings.__contains__, ("year", *TIME_PARTS)))}
+    if isinstance(parts := given.get("time"), tuple):
+        if {plain(str(part)) for part in parts} == set(units := ("year", *TIME_PARTS)[: len(parts)]):
+            parts = units  # in whatever order they were named
+        given = given | dict(zip(("time", *TIME_PARTS), parts, strict=False))
     roles = {role: _position(source, header, len(cells), role, choice) for role, choice in given.items() if choice}
     if "user" in roles and roles["user"] == roles.get("item"):
         raise UserError(f"{source}: the user and the item are the same column; choose two different ones.")

@@ -16,8 +16,8 @@ class Events:
     user: np.ndarray  # int32 positions in user_ids
     item: np.ndarray  # int32 positions in item_ids
     count: np.ndarray  # float64, above zero
-    time: np.ndarray | None = None  # float64; only the order matters
-    in_test: np.ndarray | None = None  # rows of a published test file
+    time: np.ndarray | None = None  # float64
+    published: np.ndarray | None = None  # with such files: 0 for a row of `files`, 1 of `validation` and 2 of `test`
     tastes: tuple[np.ndarray, np.ndarray] | None = None  # generated data only: the planted label per user and item
     # What was read, merged and dropped, as counts. It is published, so it holds no id, name or path.
     report: dict[str, Any] = field(default_factory=dict)

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from soundcheck.data import filters, merge
+from soundcheck.data.columns import TIME_PARTS
 from soundcheck.data.events import Events
 from soundcheck.data.rows import examine, read_names, read_rows
 from soundcheck.data.settings import Columns, DataSettings
@@ -40,15 +41,15 @@ def load(settings: DataSettings, root: Path, *, keep_time: bool) -> Events:
     return replace(merge.compact(events), report=report | {"steps": steps} | sizes)
 
 
-def describe(settings: DataSettings, root: Path) -> tuple[DataSettings, dict[str, Any]]:
-    """The settings with the format and columns that all the files share, and the report of a full reading."""
+def describe(settings: DataSettings, root: Path) -> tuple[DataSettings, Events]:
+    """The settings with the format and columns that all the files share, and a full reading."""
     if settings.generated:
-        return settings, load(settings, root, keep_time=False).report
+        return settings, load(settings, root, keep_time=False)
     paths = locate(settings, root, download=True)
-    report = load(settings, root, keep_time=_timed(paths, settings)).report
+    events = load(settings, root, keep_time=_timed(paths, settings))
     first, *others = (_detected(path, settings) for path in _with_pairs(paths, settings))
     shared = {key: value for key, value in first.items() if all(other.get(key) == value for other in others)}
-    return settings.model_copy(update=shared), report
+    return settings.model_copy(update=shared), events
 
 
 def _detected(path: Path, settings: DataSettings) -> dict[str, Any]:
@@ -56,7 +57,11 @@ def _detected(path: Path, settings: DataSettings) -> dict[str, Any]:
     found: dict[str, Any] = {"format": layout.format, "separator": layout.separator or None}
     if layout.format != "lines":
         header = layout.header or [""] * layout.width
-        named = {role: header[n] if header[n] and header.count(header[n]) == 1 else n + 1 for role, n in roles.items()}
+        named: dict[str, Any] = {
+            role: header[n] if header[n] and header.count(header[n]) == 1 else n + 1 for role, n in roles.items()
+        }
+        if parts := [named.pop(role) for role in TIME_PARTS if role in named]:
+            named["time"] = (named["time"], *parts)
         found["columns"] = Columns(**settings.columns.model_dump(exclude_none=True) | named)
     return found
 
@@ -84,15 +89,21 @@ def _read(settings: DataSettings, root: Path, keep_time: bool) -> Events:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items())
         raise UserError(f"{paths[0].name} has no usable rows ({reasons}); check `columns` and `threshold`.")
     names = read_names(paths[-1], settings) if settings.names else None
-    events = merge.join(parts[: len(settings.files)], parts[len(settings.files) :], names)
+    kinds = [kind for kind, files in enumerate((settings.files, settings.validation, settings.test)) for _ in files]
+    events = merge.join(parts, kinds, names)
     del parts
     pa.default_memory_pool().release_unused()
     events = merge.in_order(events)
-    if settings.test:
-        leaked = merge.also_in_train(events)
-        dropped["test rows whose pair is also in train"] = int(leaked.sum())
+    if events.published is not None:
+        leaked = merge.also_earlier(events)
+        earlier = "an earlier part" if settings.validation else "train"
+        dropped[f"test rows whose pair is also in {earlier}"] = int(leaked.sum())
         events = merge.select(events, ~leaked)
     return replace(events, report={"rows": rows, "dropped": dict(+dropped), "timed": _timed(paths, settings)})
+
+
+def has_times(settings: DataSettings, root: Path) -> bool:
+    return not settings.generated and _timed(locate(settings, root, download=True), settings)
 
 
 def _timed(paths: list[Path], settings: DataSettings) -> bool:
@@ -100,9 +111,9 @@ def _timed(paths: list[Path], settings: DataSettings) -> bool:
 
 
 def _with_training(events: Events) -> Events:
-    if events.in_test is None:
+    if events.published is None:
         return events
-    trained = np.isin(events.user, events.user[~events.in_test])
+    trained = np.isin(events.user, events.user[events.published == 0])
     return events if trained.all() else merge.select(events, trained)
 
 

@@ -10,23 +10,22 @@ from soundcheck.data.events import Events
 from soundcheck.data.rows import Rows
 
 
-def join(train: list[Rows], test: list[Rows], names: pa.Table | None) -> Events:
-    """Every row, with the ids numbered in text order."""
-    parts = train + test
+def join(parts: list[Rows], kinds: list[int], names: pa.Table | None) -> Events:
+    """Every row, with the ids numbered in text order. `kinds` has each file's value of `published`."""
     user, user_ids = _in_text_order([part.user for part in parts])
     item, item_ids = _in_text_order([part.item for part in parts])
     count = np.concatenate([part.count for part in parts])
     times = [part.time for part in parts if part.time is not None]
     time = np.concatenate(times) if times else None
-    in_test = np.arange(len(user)) >= sum(len(part.count) for part in train) if test else None
+    published = np.repeat(np.array(kinds, np.int8), [len(part.count) for part in parts]) if any(kinds) else None
     chosen = _commonest([part.names for part in parts]) | (_commonest([names]) if names else {})
-    return Events(user_ids, item_ids, [chosen.get(id_, id_) for id_ in item_ids], user, item, count, time, in_test)
+    return Events(user_ids, item_ids, [chosen.get(id_, id_) for id_ in item_ids], user, item, count, time, published)
 
 
 def in_order(events: Events) -> Events:
     """Sorted by user, item, part and time. A sum of fractions depends on its order, so they are sorted too."""
     fractions = None if np.array_equal(events.count, np.floor(events.count)) else events.count
-    keys = [key for key in (fractions, events.time, events.in_test) if key is not None]
+    keys = [key for key in (fractions, events.time, events.published) if key is not None]
     pair = events.user.astype(np.int64) << 32 | events.item
     return select(events, np.lexsort([*keys, pair]) if keys else np.argsort(pair))
 
@@ -47,7 +46,7 @@ def _commonest(votes: list[pa.Table]) -> dict[str, str]:
 
 def select(events: Events, rows: np.ndarray) -> Events:
     """These rows, as a mask or as positions. Ids that are left with no row stay until `compact`."""
-    columns = {name: getattr(events, name) for name in ("user", "item", "count", "time", "in_test")}
+    columns = {name: getattr(events, name) for name in ("user", "item", "count", "time", "published")}
     return replace(events, **{name: column[rows] for name, column in columns.items() if column is not None})
 
 
@@ -59,11 +58,11 @@ def starts(*columns: np.ndarray | None) -> np.ndarray:
     return changed
 
 
-def also_in_train(events: Events) -> np.ndarray:
-    """Marks the test rows of pairs that train has too. Train rows sort first within a pair."""
-    assert events.in_test is not None
+def also_earlier(events: Events) -> np.ndarray:
+    """Marks the rows of pairs that an earlier part of a published split has too. Those sort first within a pair."""
+    assert events.published is not None
     first = starts(events.user, events.item)
-    return events.in_test & ~events.in_test[first][np.cumsum(first) - 1]
+    return events.published > events.published[first][np.cumsum(first) - 1]
 
 
 def add_repeats(events: Events) -> Events:

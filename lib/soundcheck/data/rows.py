@@ -41,7 +41,7 @@ def read_rows(path: Path, settings: DataSettings, keep_time: bool) -> Rows:
         raise UserError(
             f"{path.name} has no ratings for `threshold`; name them with `columns: {{count: ...}}` (--count)."
         )
-    roles = {role: column for role, column in roles.items() if keep_time or role != "time"}
+    roles = {role: column for role, column in roles.items() if keep_time or role not in ("time", *columns.TIME_PARTS)}
     try:
         table = read(path, layout, roles, settings.encoding, settings.skip_invalid)
         rows = _checked(table, settings)
@@ -110,6 +110,8 @@ def _counts(table: Table, settings: DataSettings) -> np.ndarray:
 
 
 def _times(table: Table, settings: DataSettings) -> np.ndarray:
+    if parts := [table.columns.pop(role) for role in columns.TIME_PARTS if role in table.columns]:
+        table.columns["time"] = values.joined_times(table.columns["time"], parts)
     cells, time = table.columns["time"], values.times(table, settings.time_format, settings.decimal)
     table.reject(
         ~np.isfinite(time),

@@ -34,7 +34,8 @@ class Columns(Section):
     item: Column | None = None
     name: Column | Literal[False] | None = None
     count: Column | Literal[False] | None = None
-    time: Column | Literal[False] | None = None
+    # Several are a year, a month, a day and so on down to seconds, or a date and a time of day.
+    time: Column | Literal[False] | Annotated[tuple[Column, ...], Field(min_length=2, max_length=6)] | None = None
 
 
 class Source(Section):
@@ -100,6 +101,7 @@ class Dialect(Section):
 
 class DataSettings(Dialect):
     files: Paths = ()
+    validation: Paths = ()
     test: Paths = ()
     names: str | None = None
     download: Download | None = None
@@ -115,6 +117,6 @@ class DataSettings(Dialect):
     def _one_origin(self) -> Self:
         if bool(self.files) == bool(self.generated):
             raise ValueError("give exactly one of `files` and `generated`")
-        if self.generated and (self.test or self.names or self.download):
-            raise ValueError("`test`, `names` and `download` go with `files`, not with `generated`")
+        if self.generated and (self.validation or self.test or self.names or self.download):
+            raise ValueError("`validation`, `test`, `names` and `download` go with `files`, not with `generated`")
         return self

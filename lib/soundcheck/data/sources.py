@@ -20,7 +20,7 @@ CHANGED = "try again, and if the publisher has changed the file, update the chec
 
 
 def locate(settings: DataSettings, root: Path, download: bool) -> list[Path]:
-    """Every source file: `files`, then `test`, then `names`."""
+    """Every source file: `files`, `validation`, `test`, then `names`."""
     sources = settings.download.sources if settings.download else ()
     origin = {name: source for source in sources for name in source.provides}
     return [_find(_folder(settings, root), name, origin.get(name), download) for name in _names(settings)]
@@ -34,7 +34,7 @@ def stamps(settings: DataSettings, root: Path) -> list[tuple[int, int, int] | No
 
 
 def _names(settings: DataSettings) -> list[str]:
-    return [*settings.files, *settings.test, *([settings.names] if settings.names else [])]
+    return [*settings.files, *settings.validation, *settings.test, *([settings.names] if settings.names else [])]
 
 
 def _folder(settings: DataSettings, root: Path) -> Path:

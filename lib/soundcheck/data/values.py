@@ -64,6 +64,17 @@ def _decimal_mark(cells: pa.Array, codes: np.ndarray, table: Table, role: str) -
     )
 
 
+def joined_times(first: pa.ChunkedArray, rest: list[pa.ChunkedArray]) -> pa.ChunkedArray:
+    """A year and its smaller units as ISO dates, or else a date and a time of day side by side."""
+    first, *rest = (pc.replace_substring_regex(pc.utf8_trim_whitespace(part), r"\.0$", "") for part in (first, *rest))
+    if not _matches(first[:1000], r"^\d{4}$").any():
+        return pc.binary_join_element_wise(first, *rest, " ")
+    units = [pc.utf8_lpad(part, 2, "0") for part in rest] + ["01", "00", "00", "00"][len(rest) - 1 :]
+    month, day, *clock = units
+    date, time = pc.binary_join_element_wise(first, month, day, "-"), pc.binary_join_element_wise(*clock, ":")
+    return pc.binary_join_element_wise(date, time, " ")
+
+
 def times(table: Table, time_format: str | None, decimal: str | None) -> np.ndarray:
     """Numbers as they are, and dates as seconds since 1970. A time with no zone is taken as UTC."""
     cells = table.columns["time"]

@@ -87,4 +87,4 @@ def histories(frame: pd.DataFrame, view: View) -> alt.LayerChart:
 def ceiling(frame: pd.DataFrame) -> int:
     """Where Figure 1 stops, so that a few very long histories do not flatten the rest."""
     sizes = frame[["train", "search-test", "holdout"]].sum(axis=1)
-    return int(min(sizes.max(), 1.5 * sizes[frame.first_user <= 0.95 * frame.users.sum()].max()))
+    return int(min(sizes.max(), 1.5 * sizes.repeat(frame.users).quantile(0.95, interpolation="higher")))

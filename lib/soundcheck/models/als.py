@@ -12,10 +12,10 @@ from soundcheck.models.base import (
     NotNegative,
     Settings,
     TrainFacts,
+    Weigher,
     added,
     log_span,
     reweighted,
-    weighed,
 )
 
 if TYPE_CHECKING:
@@ -89,12 +89,23 @@ class ALS(Factors):
     def fit(self, train: csr_matrix) -> None:
         import numpy as np
 
-        extra = np.log1p(train.data)
-        if self.plays != 1:
-            extra = extra.mean() * weighed(train, self.plays).data
-        confidence = reweighted(train, 1 + self.confidence * extra)
+        self.weigh, self.mean = Weigher(train, self.plays), np.log1p(train.data).mean()
         solve = self._by_implicit if self.solver == "implicit" else self._whitened
-        self.user_factors, self.item_factors = solve(confidence)
+        self.user_factors, self.item_factors = solve(self._confidence(train))
+
+    def score_histories(self, rows: csr_matrix) -> np.ndarray:
+        import numpy as np
+
+        from soundcheck.models.least_squares import improved
+
+        start = np.zeros((rows.shape[0], self.factors), np.float32)
+        return improved(start, self.item_factors, self._confidence(rows), self.regularization, 50) @ self.item_factors.T
+
+    def _confidence(self, rows: csr_matrix) -> csr_matrix:
+        import numpy as np
+
+        extra = np.log1p(rows.data) if self.plays == 1 else self.mean * self.weigh(rows).data
+        return reweighted(rows, 1 + self.confidence * extra)
 
     def _by_implicit(self, confidence: csr_matrix) -> tuple[np.ndarray, np.ndarray]:
         from implicit.cpu.als import AlternatingLeastSquares

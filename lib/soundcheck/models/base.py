@@ -32,6 +32,7 @@ class TrainFacts:
     """All that default ranges may depend on."""
 
     users: int
+    items: int
     counted: bool  # whether the pairs' counts differ
     mean_log_count: float  # of log(1 + plays)
 
@@ -57,12 +58,20 @@ class Model:
     # Settings that can be raised on a fitted model, with the very result of a fresh fit.
     adjustable: ClassVar[tuple[str, ...]] = ()
 
+    # For a rough time: a trial's nanoseconds for each pair of a user and an item, and microseconds for each played one.
+    cost: ClassVar[tuple[float, float]] = (1, 1)
+    train: csr_matrix
+
     def fit(self, train: csr_matrix) -> None:
         """Learn from a float32 users × items matrix of play counts, without changing it."""
         raise NotImplementedError
 
     def score(self, users: np.ndarray) -> np.ndarray:
         """One row of float32 scores per user. Several threads may call this at once."""
+        return self.score_histories(self.train[users])
+
+    def score_histories(self, rows: csr_matrix) -> np.ndarray:
+        """The same for any histories, given as rows of play counts, whether or not their users were in train."""
         raise NotImplementedError
 
     def adjust(self) -> None:
@@ -75,6 +84,16 @@ class Model:
     def memory(self, users: int, items: int) -> int:
         """Bytes that fitting needs beside the data."""
         return 0
+
+    @classmethod
+    def trial_seconds(cls, users: int, items: int, pairs: int) -> float:
+        """On one core, for an average trial of the default search."""
+        return cls.cost[0] * users * items / 1e9 + cls.cost[1] * pairs / 1e6
+
+    @classmethod
+    def for_size(cls, train: TrainFacts) -> Settings:
+        """Settings that a new plan fixes for data of this size, unless the parameter file gives them."""
+        return {}
 
     @classmethod
     def upper_limits(cls) -> Settings:
@@ -111,9 +130,17 @@ def reweighted(matrix: csr_matrix, values: np.ndarray | float = 1) -> csr_matrix
     return result
 
 
-def weighed(train: csr_matrix, plays: float) -> csr_matrix:
-    """Each pair weighs log(1 + its count) to the power `plays`, scaled to a mean of 1. At 0 counts are ignored."""
-    import numpy as np
+class Weigher:
+    """A pair weighs log(1 + its count) to the power `plays`, scaled to a mean of 1 in train. 0 ignores counts."""
 
-    weights = np.log1p(train.data, dtype=np.float64) ** plays
-    return reweighted(train, weights / weights.mean())
+    def __init__(self, train: csr_matrix, plays: float) -> None:
+        self.plays = plays
+        self.mean = self._raised(train).mean()
+
+    def __call__(self, rows: csr_matrix) -> csr_matrix:
+        return reweighted(rows, self._raised(rows) / self.mean)
+
+    def _raised(self, rows: csr_matrix) -> np.ndarray:
+        import numpy as np
+
+        return np.log1p(rows.data, dtype=np.float64) ** self.plays

@@ -57,17 +57,21 @@ class BM25(Model):
         from implicit.nearest_neighbours import BM25Recommender
         from implicit.utils import ParameterWarning
 
-        values = {"raw": train.data, "log": np.log1p(train.data), "binary": 1}[self.counts]
-        self.history = reweighted(train, values)
+        self.train = train
         knn = BM25Recommender(K=min(self.neighbours, train.shape[1]), K1=self.k1, B=self.b, num_threads=1)
         with warnings.catch_warnings(action="ignore", category=ParameterWarning):  # about its own COO matrix
-            knn.fit(self.history, show_progress=False)  # it applies the BM25 weights itself
+            knn.fit(self._counted(train), show_progress=False)  # it applies the BM25 weights itself
         self.similarity = knn.similarity.astype(np.float32)
 
-    def score(self, users: np.ndarray) -> np.ndarray:
+    def score_histories(self, rows: csr_matrix) -> np.ndarray:
         from soundcheck.models.kernels import sum_sparse_rows
 
-        return sum_sparse_rows(self.history[users], self.similarity)
+        return sum_sparse_rows(self._counted(rows), self.similarity)
+
+    def _counted(self, rows: csr_matrix) -> csr_matrix:
+        import numpy as np
+
+        return reweighted(rows, {"raw": rows.data, "log": np.log1p(rows.data), "binary": 1}[self.counts])
 
     def memory(self, users: int, items: int) -> int:
         return 40 * items * min(self.neighbours, items)

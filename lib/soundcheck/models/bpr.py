@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from soundcheck.models.als import Factors
-from soundcheck.models.base import PLAYS, Count, NotNegative, Positive, added, log_span, weighed
+from soundcheck.models.base import PLAYS, Count, NotNegative, Positive, Weigher, added, log_span
 
 if TYPE_CHECKING:
+    import numpy as np
     from scipy.sparse import csr_matrix
 
 
@@ -50,7 +51,8 @@ class BPR(Factors):
     def fit(self, train: csr_matrix) -> None:
         import numpy as np
 
-        self.train, self.weights = train, weighed(train, self.plays).data
+        self.train, self.weigh = train, Weigher(train, self.plays)
+        self.weights = self.weigh(train).data
         self.owner = np.repeat(np.arange(train.shape[0], dtype=np.int32), np.diff(train.indptr))
         self.rng = np.random.RandomState(self.seed)  # a stream that NumPy keeps fixed across versions
         self.user_factors, self.item_factors = (
@@ -67,3 +69,11 @@ class BPR(Factors):
         negative = self.rng.randint(train.shape[1], size=train.nnz, dtype=np.int32)
         triples = self.owner[pair], train.indices[pair], negative, self.weights[pair]
         bpr_steps(self.user_factors, self.item_factors, *triples, train.indptr, train.indices, *rates)
+
+    def score_histories(self, rows: csr_matrix) -> np.ndarray:
+        import numpy as np
+
+        from soundcheck.models.kernels import bpr_fold_in
+
+        x, rates = self.weigh(rows), (np.float32(self.learning_rate), np.float32(self.regularization))
+        return bpr_fold_in(self.item_factors, x.indptr, x.indices, x.data, *rates) @ self.item_factors.T

@@ -12,26 +12,29 @@ With n the items' and d the users' counts:
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from soundcheck.models.base import (
     PLAYS,
+    Count,
     Model,
     NotNegative,
     Positive,
+    Settings,
     Share,
+    TrainFacts,
     Variant,
+    Weigher,
     added,
     log_span,
-    reweighted,
     span,
-    weighed,
 )
 
 if TYPE_CHECKING:
     import numpy as np
     from scipy.sparse import csr_matrix
 
+LARGEST_EXACT = 20_000  # users or items, whichever are fewer; the inverse is then 1.5 GiB
 EDLAE = """@inproceedings{steck2020, author = {Steck, Harald}, year = 2020, booktitle = {Proceedings of NeurIPS},
     title = {Autoencoders That Don't Overfit towards the Identity}}"""
 RELAXED = """@inproceedings{moon2023, author = {Moon, Jaewan and Kim, Hye-young and Lee, Jongwuk}, year = 2023,
@@ -82,15 +85,25 @@ class EASE(Model):
     popularity: NotNegative = 0.0
     activity: NotNegative = 0.0
     plays: NotNegative = added(0.0)
+    form: Literal["exact", "sparse"] = added("exact")
+    neighbours: Count = added(300)  # of each item, in the sparse form
+
+    @classmethod
+    def for_size(cls, train: TrainFacts) -> Settings:
+        return {"form": "sparse"} if min(train.users, train.items) > LARGEST_EXACT else {}
+
+    @classmethod
+    def trial_seconds(cls, users: int, items: int, pairs: int) -> float:
+        side = min(users, items)
+        return 3e-9 * users * items + (items / 3000 if side > LARGEST_EXACT else side**3 / 6e10)
 
     def fit(self, train: csr_matrix) -> None:
-        from soundcheck.models.linear import solve
+        from soundcheck.models import linear, local
 
-        self.history = reweighted(train)
-        self.listeners = train.getnnz(axis=0)
+        self.train, self.listeners = train, train.getnnz(axis=0)
         self.penalty = self.regularization + self.listeners * self.dropout / (1 - self.dropout)
-        user_weights = train.getnnz(axis=1).clip(1) ** -float(self.activity)
-        self.inverse = solve(weighed(train, self.plays), user_weights, self.penalty)
+        problem = Weigher(train, self.plays)(train), train.getnnz(axis=1).clip(1) ** -float(self.activity), self.penalty
+        self.inverse = local.solve(*problem, self.neighbours) if self.form == "sparse" else linear.solve(*problem)
         self.adjust()
 
     def adjust(self) -> None:
@@ -98,8 +111,8 @@ class EASE(Model):
         column = self.penalty.clip((1 - self.relaxation) / self.inverse.diagonal)
         self.weights = self.inverse.scaled(rows=lift, columns=column / lift)
 
-    def score(self, users: np.ndarray) -> np.ndarray:
-        return self.weights.score(self.history[users])
+    def score_histories(self, rows: csr_matrix) -> np.ndarray:
+        return self.weights.score(rows)
 
     def memory(self, users: int, items: int) -> int:
-        return 4 * min(users, items) ** 2
+        return 24 * items * min(self.neighbours, items) if self.form == "sparse" else 4 * min(users, items) ** 2

@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from soundcheck.models.base import PLAYS, Count, Model, NotNegative, log_span, reweighted, weighed
+from soundcheck.models.base import PLAYS, Count, Model, NotNegative, Weigher, log_span, reweighted
 
 if TYPE_CHECKING:
     import numpy as np
@@ -42,20 +42,21 @@ class GFCF(Model):
 
         from soundcheck.models.linear import right_singular_vectors
 
-        x = self.history = weighed(train, self.plays)
+        self.train, self.weigh = train, Weigher(train, self.plays)
+        x = self.weigh(train)
         of_item, of_user = (np.sqrt(np.asarray(x.sum(axis=axis)).ravel().clip(1e-20)) for axis in (0, 1))
         normalised = reweighted(x, x.data / of_item[x.indices] / np.repeat(of_user, np.diff(x.indptr)))
         self.by_item = normalised.T.tocsr()
         vectors = right_singular_vectors(normalised, self.rank)
-        self.user_factors = np.float32(self.weight) * (x @ (vectors / of_item[:, None]))
-        self.item_factors = vectors * of_item[:, None]
+        self.encoder, self.decoder = np.float32(self.weight) * vectors / of_item[:, None], vectors * of_item[:, None]
 
-    def score(self, users: np.ndarray) -> np.ndarray:
+    def score_histories(self, rows: csr_matrix) -> np.ndarray:
         from soundcheck.models.kernels import sum_sparse_rows
         from soundcheck.models.linear import product
 
-        reached = sum_sparse_rows(self.history[users], self.by_item)  # X Rᵀ: a weight for every other user
-        return product(self.by_item, reached.T.copy()).T + self.user_factors[users] @ self.item_factors.T
+        x = self.weigh(rows)
+        reached = sum_sparse_rows(x, self.by_item)  # X Rᵀ: a weight for every other user
+        return product(self.by_item, reached.T.copy()).T + product(x, self.encoder) @ self.decoder.T
 
     def memory(self, users: int, items: int) -> int:
         return 24 * (users + items) * min(self.rank, users, items)

@@ -5,53 +5,76 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from soundcheck.models.base import PLAYS, Count, Fraction, Model, NotNegative, Variant, log_span, span, weighed
+from soundcheck.models.base import (
+    PLAYS,
+    Count,
+    Fraction,
+    Model,
+    NotNegative,
+    Variant,
+    Weigher,
+    log_span,
+    reweighted,
+    span,
+)
 
 if TYPE_CHECKING:
     import numpy as np
     from scipy.sparse import csr_matrix
 
+TYPICAL_MOST = 1000  # in a catalogue large enough to matter, few items have ever been seen with more than this many
 ASYMMETRY = """@inproceedings{aiolli2013, author = {Aiolli, Fabio}, year = 2013, booktitle = {Proceedings of RecSys},
     title = {Efficient Top-{N} Recommendation for Very Large Scale Binary Rated Datasets}}"""
 
 
-class Product(Model):
-    """A model whose scores are the product of two sparse matrices."""
+class ItemBased(Model):
+    """A model whose scores are the weighted history times a sparse item × item matrix."""
 
-    left: csr_matrix
-    right: csr_matrix
+    weigh: Weigher
+    similarity: csr_matrix
     neighbours: int
 
-    def score(self, users: np.ndarray) -> np.ndarray:
+    def score_histories(self, rows: csr_matrix) -> np.ndarray:
         from soundcheck.models.kernels import sum_sparse_rows
 
-        return sum_sparse_rows(self.left[users], self.right)
+        return sum_sparse_rows(self.weigh(rows), self.similarity)
 
     def memory(self, users: int, items: int) -> int:
-        return 24 * items * min(self.neighbours, items)
+        return 24 * items * min(self.neighbours, items, TYPICAL_MOST)
 
 
-def nearest(x: csr_matrix, k: int, shrinkage: float, idf: float, own_power: float, other_power: float) -> csr_matrix:
-    """Each row's k most similar rows. With w_f = log(1 + rows / rows that have f)^idf, scaled to a mean of 1 over the
+class Cosine:
+    """Similarity to the rows of x. With w_f = log(1 + rows / rows that have f)^idf, scaled to a mean of 1 over the
     pairs, and N_a = Σ w_f x_af²:
 
-        similarity(a, b) = Σ w_f x_af x_bf / (N_a^own_power · N_b^other_power + shrinkage)
+        similarity(a, b) = Σ w_f x_af x_bf / (N_a^((1 − asymmetry) / 2) · N_b^((1 + asymmetry) / 2) + shrinkage)
 
-    Powers of ½ give the cosine, and an `idf` of 2 is the cosine of TF-IDF vectors.
+    An `idf` of 2 gives the cosine of TF-IDF vectors.
     """
-    import numpy as np
 
-    from soundcheck.models.base import reweighted
-    from soundcheck.models.neighbours import top_products
+    def __init__(self, x: csr_matrix, shrinkage: float, idf: float, asymmetry: float) -> None:
+        import numpy as np
 
-    rarity = (np.log1p(x.shape[0] / x.getnnz(axis=0).clip(1)) ** idf)[x.indices]
-    weighted = reweighted(x, x.data * rarity / rarity.mean())
-    norms = np.asarray(weighted.multiply(x).sum(axis=1)).ravel()
-    return top_products(weighted, x.T.tocsr(), k, norms**own_power, norms**other_power, shrinkage)
+        rarity = np.log1p(x.shape[0] / x.getnnz(axis=0).clip(1)) ** idf
+        self.rarity, self.shrinkage, self.asymmetry = rarity / rarity[x.indices].mean(), shrinkage, asymmetry
+        self.others, self.norms = x.T.tocsr(), self._weighted(x)[1] ** ((1 + asymmetry) / 2)
+
+    def nearest(self, rows: csr_matrix, k: int, own: bool) -> csr_matrix:
+        """Each row's k most similar rows of x. With `own` the rows are x's, and none is its own neighbour."""
+        from soundcheck.models.neighbours import top_products
+
+        weighted, norms = self._weighted(rows)
+        return top_products(
+            weighted, self.others, k, norms ** ((1 - self.asymmetry) / 2), self.norms, self.shrinkage, own
+        )
+
+    def _weighted(self, rows: csr_matrix) -> tuple[csr_matrix, np.ndarray]:
+        weighted = reweighted(rows, rows.data * self.rarity[rows.indices])
+        return weighted, weighted.multiply(rows).sum(axis=1).A1
 
 
 @dataclass
-class ItemKNN(Product):
+class ItemKNN(ItemBased):
     """An item scores the sum of its similarities to those of its neighbours that the user has."""
 
     label = "ItemKNN"
@@ -82,6 +105,7 @@ class ItemKNN(Product):
     plays: NotNegative = 0.0
 
     def fit(self, train: csr_matrix) -> None:
-        self.left = weighed(train, self.plays)
-        powers = (1 - self.asymmetry) / 2, (1 + self.asymmetry) / 2
-        self.right = nearest(self.left.T.tocsr(), self.neighbours, self.shrinkage, self.idf, *powers).T.tocsr()
+        self.train, self.weigh = train, Weigher(train, self.plays)
+        items = self.weigh(train).T.tocsr()
+        cosine = Cosine(items, self.shrinkage, self.idf, self.asymmetry)
+        self.similarity = cosine.nearest(items, self.neighbours, own=True).T.tocsr()

@@ -10,6 +10,7 @@ from scipy.sparse import csr_matrix
 
 Array = np.ndarray
 STRIPES = 4
+FOLD_IN_SWEEPS = 200
 
 
 @numba.njit(cache=True, nogil=True)
@@ -39,8 +40,12 @@ def sum_rows(start: Array, index: Array, value: Array, matrix: Array, scale: Arr
 
 def sum_sparse_rows(left: csr_matrix, right: csr_matrix) -> Array:
     """The product of two sparse matrices, as a dense one."""
-    out = np.zeros((left.shape[0], right.shape[1]), dtype=np.float32)
-    _scatter(left.indptr, left.indices, left.data, right.indptr, right.indices.view(np.uint32), right.data, out)
+    return sum_sparse_lists(left.indptr, left.indices, left.data, right)
+
+
+def sum_sparse_lists(start: Array, index: Array, value: Array, right: csr_matrix) -> Array:
+    out = np.zeros((len(start) - 1, right.shape[1]), dtype=np.float32)
+    _scatter(start, index, value, right.indptr, right.indices.view(np.uint32), right.data, out)
     return out
 
 
@@ -60,7 +65,7 @@ def lower_gram(x: csr_matrix, weights: Array, ridge: Array) -> Array:
     columns = x.T.tocsr()
     by_column = columns.indptr, columns.indices, columns.data * weights[columns.indices].astype(np.float64)
     matrix = np.zeros((len(ridge), len(ridge)), dtype=np.float32)  # NumPy, unlike numba, asks for huge pages
-    _striped(_fill_gram, x.indptr, x.indices, x.data, *by_column, ridge.astype(np.float64), matrix)
+    striped(_fill_gram, x.indptr, x.indices, x.data, *by_column, ridge.astype(np.float64), matrix)
     return matrix
 
 
@@ -89,10 +94,10 @@ def _fill_gram(
 
 
 def mirror_lower(matrix: Array) -> None:
-    _striped(_mirror, matrix)
+    striped(_mirror, matrix)
 
 
-def _striped(kernel: Callable[..., None], *arguments: Array) -> None:
+def striped(kernel: Callable[..., None], *arguments: object) -> None:
     """Run a kernel on interleaved stripes of rows, side by side."""
     with ThreadPoolExecutor(STRIPES) as pool:
         list(pool.map(functools.partial(kernel, *arguments), range(STRIPES)))
@@ -150,3 +155,34 @@ def bpr_steps(
             u[f] = keep * uf + step * (pf - nf)
             i[f] = keep * pf + step * uf
             j[f] = keep * nf - step * uf
+
+
+@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def bpr_fold_in(
+    items: Array, start: Array, index: Array, weight: Array, rate: np.float32, penalty: np.float32
+) -> Array:
+    """A vector for each history: the same steps with the items held still, averaged over the later half of them.
+
+    Every history draws the same stream of negatives, so its vector does not depend on the others in the batch.
+    """
+    users, keep = np.zeros((len(start) - 1, items.shape[1]), np.float32), np.float32(1) - rate * penalty
+    played = np.zeros(len(items), np.bool_)
+    for row in range(len(users)):
+        u, own, state = np.zeros(items.shape[1], np.float32), index[start[row] : start[row + 1]], np.uint64(0)
+        played[own] = True
+        for sweep in range(FOLD_IN_SWEEPS):
+            for at in range(start[row], start[row + 1]):
+                state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+                negative = ((state >> np.uint64(32)) * np.uint64(len(items))) >> np.uint64(32)
+                if played[negative]:
+                    continue
+                i, j, margin = items[index[at]], items[negative], np.float32(0)
+                for f in range(len(u)):
+                    margin += u[f] * (i[f] - j[f])
+                step = rate * weight[at] / (np.float32(1) + np.exp(margin))
+                for f in range(len(u)):
+                    u[f] = keep * u[f] + step * (i[f] - j[f])
+            if 2 * sweep >= FOLD_IN_SWEEPS:
+                users[row] += u
+        played[own] = False
+    return users / np.float32(FOLD_IN_SWEEPS // 2)

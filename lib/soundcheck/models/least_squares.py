@@ -35,9 +35,9 @@ def _descend(solution: Array, other: Array, start: Array, index: Array, confiden
             o = other[index[at]]
             _add(residual, confidence[at] - (confidence[at] - one) * _dot(o, x), o)
         direction[:] = residual
-        before = _dot(residual, residual)
+        first = before = _dot(residual, residual)
         for _ in range(steps):
-            if before < 1e-20:
+            if before <= 1e-12 * first + 1e-30:
                 break
             image[:] = direction
             for at in range(start[row], start[row + 1]):

@@ -1,6 +1,7 @@
 """Linear algebra: an in-place inverse on the matrix's smaller side, weights that stay factored, and an SVD."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -22,7 +23,7 @@ class Weights:
     or, when users are fewer than items, Xᵀ · core · X with `through` holding Xᵀ; it is then never formed.
     """
 
-    core: np.ndarray
+    core: Any  # an array or, in the sparse form, a CSR matrix
     rows: np.ndarray
     columns: np.ndarray
     through: sparse.csr_matrix | None = None
@@ -33,6 +34,9 @@ class Weights:
 
     def score_lists(self, start: np.ndarray, items: np.ndarray) -> np.ndarray:
         """`score` on a CSR matrix's two index arrays, which spares a single request the cost of building one."""
+        if sparse.issparse(self.core):
+            scores = kernels.sum_sparse_lists(start, items, self.rows[items], self.core)
+            return np.multiply(scores, self.columns, out=scores)
         if self.through is None:
             return kernels.sum_rows(start, items, self.rows[items], self.core, self.columns)
         x = sparse.csr_matrix((self.rows[items], items, start), shape=(len(start) - 1, len(self.rows)))
@@ -43,7 +47,9 @@ class Weights:
 
     def between(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """The block B[sources, targets]."""
-        if self.through is None:
+        if sparse.issparse(self.core):
+            block = self.core[sources][:, targets].toarray()
+        elif self.through is None:
             block = self.core[sources[:, None], targets]
         else:
             block = self.through[sources] @ product(self.through[targets], self.core).T

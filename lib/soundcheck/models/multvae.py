@@ -16,10 +16,10 @@ from soundcheck.models.base import (
     Settings,
     Share,
     TrainFacts,
+    Weigher,
     added,
     log_span,
     span,
-    weighed,
 )
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ class MultVAE(Model):
     def fit(self, train: csr_matrix) -> None:
         from soundcheck.models.autoencoder import Autoencoder
 
-        self.train, self.trained = weighed(train, self.plays), 0
+        self.train, self.weigh, self.trained = train, Weigher(train, self.plays), 0
         device, precision = self.resolved().values()
         self.network = Autoencoder(
             train.shape[1], self.hidden, self.latent, self.learning_rate, self.seed, device, precision
@@ -97,11 +97,11 @@ class MultVAE(Model):
         batches = self.network.shuffled(self.train.shape[0], self.batch)
         for step, users in enumerate(batches):
             warmth = min(1, (self.trained + step / len(batches)) / self.anneal_epochs)
-            self.network.step(self.train[users], self.dropout, self.beta * warmth)
+            self.network.step(self.weigh(self.train[users]), self.dropout, self.beta * warmth)
         self.trained += 1
 
-    def score(self, users: np.ndarray) -> np.ndarray:
-        return self.network.logits(self.train[users])
+    def score_histories(self, rows: csr_matrix) -> np.ndarray:
+        return self.network.logits(self.weigh(rows))
 
     def memory(self, users: int, items: int) -> int:
         return items * (48 * (self.hidden or 2 * self.latent) + 16 * self.batch)

@@ -9,13 +9,24 @@ ROWS = 2048  # at a time, so that only what is kept takes memory
 
 
 def top_products(
-    left: sparse.csr_matrix, right: sparse.csr_matrix, k: int, row_norm: Array, column_norm: Array, shrinkage: float = 0
+    left: sparse.csr_matrix,
+    right: sparse.csr_matrix,
+    k: int,
+    row_norm: Array,
+    column_norm: Array,
+    shrinkage: float = 0,
+    own: bool = True,
 ) -> sparse.csr_matrix:
-    """The k largest of (left · right)_ij / (row_norm_i · column_norm_j + shrinkage) in each row i, with j ≠ i."""
+    """The k largest of (left · right)_ij / (row_norm_i · column_norm_j + shrinkage) in each row i.
+
+    With `own`, rows and columns are the same things, and j = i is left out.
+    """
     norms = row_norm.astype(np.float32), column_norm.astype(np.float32), np.float32(shrinkage)
     operands = left.indptr, left.indices, left.data, right.indptr, right.indices.view(np.uint32), right.data
     k, rows = min(k, right.shape[1]), left.shape[0]
-    blocks = [_top_products(*operands, *norms, k, first, min(first + ROWS, rows)) for first in range(0, rows, ROWS)]
+    blocks = [
+        _top_products(*operands, *norms, own, k, first, min(first + ROWS, rows)) for first in range(0, rows, ROWS)
+    ]
     sizes, columns, values = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
     return sparse.csr_matrix((values, columns, np.r_[0, np.cumsum(sizes)]), shape=(rows, right.shape[1]))
 
@@ -37,6 +48,7 @@ def _top_products(
     row_norm: Array,
     column_norm: Array,
     shrinkage: np.float32,
+    own: bool,
     k: int,
     first: int,
     last: int,
@@ -49,7 +61,8 @@ def _top_products(
     kept = 0
     for row in range(first, last):
         count = 0
-        total[row] = 1  # so that it is never met
+        if own:
+            total[row] = 1  # so that it is never met
         for at in range(start[row], start[row + 1]):
             part, factor = slice(right_start[index[at]], right_start[index[at] + 1]), value[at]
             others, weights = right_index[part], right_value[part]
@@ -58,7 +71,8 @@ def _top_products(
                 met[count] = others[n]
                 count += before == 0
                 total[others[n]] = before + max(factor * weights[n], np.float32(1e-30))
-        total[row] = 0
+        if own:
+            total[row] = 0
         for n in range(count):
             found[n] = total[met[n]] / (row_norm[row] * column_norm[met[n]] + shrinkage)
             total[met[n]] = 0

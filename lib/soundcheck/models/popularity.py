@@ -21,7 +21,8 @@ class Popularity(Model):
     about = "ranks items by how many people have them"
 
     def fit(self, train: csr_matrix) -> None:
+        self.train = train
         self.listeners = train.getnnz(axis=0).astype("float32")
 
-    def score(self, users: np.ndarray) -> np.ndarray:
-        return self.listeners[None].repeat(len(users), axis=0)
+    def score_histories(self, rows: csr_matrix) -> np.ndarray:
+        return self.listeners[None].repeat(rows.shape[0], axis=0)

@@ -10,15 +10,15 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from soundcheck.models.base import PLAYS, Count, NotNegative, log_span, reweighted, span, weighed
-from soundcheck.models.itemknn import Product
+from soundcheck.models.base import PLAYS, Count, NotNegative, Weigher, log_span, reweighted, span
+from soundcheck.models.itemknn import ItemBased
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
 
 @dataclass
-class RP3Beta(Product):
+class RP3Beta(ItemBased):
     label = "RP3β"
     colour = "#a39a1e"
     about = "follows random walks from a person's items, through other people, to new ones"
@@ -51,11 +51,12 @@ class RP3Beta(Product):
 
         from soundcheck.models.neighbours import top_of_rows, top_products
 
-        x = self.left = weighed(train, self.plays)
+        self.train, self.weigh = train, Weigher(train, self.plays)
+        x = self.weigh(train)
         of_item, of_user = (np.asarray(x.sum(axis=axis), np.float64).ravel() for axis in (0, 1))
         by_item = x.T.tocsr()
         walks = reweighted(by_item, by_item.data * of_user[by_item.indices] ** -self.alpha)
         weights = top_products(walks, x, self.neighbours, of_item**self.alpha, of_item**self.beta)
         if self.normalise:
             weights.data /= np.repeat(np.asarray(weights.sum(axis=1)).ravel(), np.diff(weights.indptr))
-        self.right = top_of_rows(weights.T.tocsr(), self.neighbours).T.tocsr()
+        self.similarity = top_of_rows(weights.T.tocsr(), self.neighbours).T.tocsr()

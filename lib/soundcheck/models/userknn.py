@@ -5,15 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from soundcheck.models.base import PLAYS, Count, Fraction, NotNegative, Variant, log_span, span, weighed
-from soundcheck.models.itemknn import ASYMMETRY, Product, nearest
+from soundcheck.models.base import PLAYS, Count, Fraction, Model, NotNegative, Variant, Weigher, log_span, span
+from soundcheck.models.itemknn import ASYMMETRY, Cosine
 
 if TYPE_CHECKING:
+    import numpy as np
     from scipy.sparse import csr_matrix
 
 
 @dataclass
-class UserKNN(Product):
+class UserKNN(Model):
     """An item scores the sum of the similarities of the user's neighbours who have it."""
 
     label = "UserKNN"
@@ -46,10 +47,22 @@ class UserKNN(Product):
     plays: NotNegative = 0.0
 
     def fit(self, train: csr_matrix) -> None:
-        self.right = weighed(train, self.plays)
-        powers = (1 - self.asymmetry) / 2, (1 + self.asymmetry) / 2
-        self.left = nearest(self.right, self.neighbours, self.shrinkage, self.idf, *powers)
-        self.left.data **= 1 + self.locality
+        self.weigh = Weigher(train, self.plays)
+        self.histories = self.weigh(train)
+        self.cosine = Cosine(self.histories, self.shrinkage, self.idf, self.asymmetry)
+        self.nearest = self.cosine.nearest(self.histories, self.neighbours, own=True)
+
+    def score(self, users: np.ndarray) -> np.ndarray:
+        return self._votes(self.nearest[users])
+
+    def score_histories(self, rows: csr_matrix) -> np.ndarray:
+        return self._votes(self.cosine.nearest(self.weigh(rows), self.neighbours, own=False))
+
+    def _votes(self, nearest: csr_matrix) -> np.ndarray:
+        from soundcheck.models.kernels import sum_sparse_rows
+
+        nearest.data **= 1 + self.locality
+        return sum_sparse_rows(nearest, self.histories)
 
     def memory(self, users: int, items: int) -> int:
-        return super().memory(items, users)
+        return 16 * users * min(self.neighbours, users)

@@ -46,6 +46,12 @@ class Split(Stored):
     shape: tuple[int, int]
     hashes: dict[str, str]
     report: dict[str, Any]
+    # By part, how many of the first rows and columns a model is fitted on, where that is not all of them.
+    known: dict[str, tuple[int, int]] = {}
+    times: dict[str, Any] = {}  # what the report says about them
+
+    def fitted_shape(self, part: str) -> tuple[int, int]:
+        return self.known.get(part, self.shape)
 
 
 class PlannedModel(Fields):
@@ -98,6 +104,13 @@ class Plan(Event):
     def sources(self) -> dict[str, str]:
         """The hash of each author's model's code."""
         return self.spec["sources"]
+
+
+class Harness(Event):
+    """The study goes on under a later `eval_core.py` that is known to measure the same."""
+
+    event: Literal["harness"] = "harness"
+    harness: str
 
 
 class Proposal(Event):
@@ -158,6 +171,7 @@ class Diagnosis(Event):
     detectable: float | None
     calibration: dict[str, Any] = {}
     serving: dict[str, Any] = {}
+    shortcut: dict[str, Any] = {}
 
 
 class Promotion(Event):
@@ -182,5 +196,7 @@ class Recovery(Event):
 
 
 Scored = Trial | Refit
-AnyEvent = Split | Plan | Proposal | Try | Trial | Refit | Retry | Diagnosis | Promotion | Unseal | Close | Recovery
+AnyEvent = (
+    Split | Plan | Harness | Proposal | Try | Trial | Refit | Retry | Diagnosis | Promotion | Unseal | Close | Recovery
+)
 PARSER: TypeAdapter[AnyEvent] = TypeAdapter(Annotated[AnyEvent, Field(discriminator="event")])

@@ -14,6 +14,7 @@ class History:
         self.entries: list[AnyEvent] = []
         self.splits: list[events.Split] = []
         self.plans: list[events.Plan] = []
+        self.harness = ""  # the stamp in force
         self.planned: dict[str, PlannedTrial] = {}
         self.ever_planned: dict[str, PlannedTrial] = {}  # with the trials that an amendment dropped
         self.tries: list[events.Try] = []
@@ -36,8 +37,11 @@ class History:
                 self.splits.append(entry)
             case events.Plan():
                 self.plans.append(entry)
+                self.harness = entry.harness
                 self.planned, self.promotion = {trial.id: trial for trial in entry.trials}, None
                 self.ever_planned |= self.planned
+            case events.Harness():
+                self.harness = entry.harness
             case events.Proposal():
                 self.planned |= {trial.id: trial for trial in entry.trials}
                 self.ever_planned |= self.planned

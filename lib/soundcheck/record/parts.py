@@ -29,6 +29,15 @@ def added(later: sparse.csr_matrix, earlier: sparse.csr_matrix) -> sparse.csr_ma
     return (later.astype(bool) > earlier.astype(bool)).astype(np.float32)
 
 
+def rows_only(matrix: sparse.csr_matrix, kept: np.ndarray) -> sparse.csr_matrix:
+    """With the other rows emptied."""
+    sizes = np.diff(matrix.indptr)
+    pairs = np.repeat(kept, sizes)
+    return sparse.csr_matrix(
+        (matrix.data[pairs], matrix.indices[pairs], np.r_[0, np.cumsum(sizes * kept)]), matrix.shape
+    )
+
+
 @dataclass(frozen=True)
 class Parts:
     params: Params
@@ -40,6 +49,11 @@ class Parts:
         if matrix_hash(matrix) != self.hashes[name]:
             raise UserError(f"The stored {name} data is not what the log records. Delete {folder(self.params)}.")
         return matrix
+
+    def early(self) -> sparse.csr_matrix | None:
+        """On dated data, the pairs of `known` from before one date."""
+        path = folder(self.params) / "early.npz"
+        return sparse.load_npz(path) if path.exists() else None
 
     def labels(self) -> dict[str, Any]:
         """`user_ids`, `item_ids` and `item_names` by row and column, and `tastes` if they were planted."""

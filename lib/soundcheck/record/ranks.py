@@ -33,6 +33,16 @@ def strays(folder: Path, history: History) -> list[str]:
     return sorted(stored - {entry.file for entry in history.entries if isinstance(entry, Stored)})
 
 
+def masked(sizes: np.ndarray, part: str) -> np.ndarray:
+    """How many items each user's history has when a part is scored."""
+    return sizes[:, : eval_core.HOLDOUT if part == HOLDOUT else eval_core.SEARCH_TEST].sum(axis=1)
+
+
+def held(sizes: np.ndarray, part: str) -> np.ndarray:
+    """How many items each user is scored on. A newcomer, who has no history yet, has none."""
+    return np.where(masked(sizes, part), sizes[:, eval_core.HOLDOUT if part == HOLDOUT else eval_core.SEARCH_TEST], 0)
+
+
 class Records:
     def __init__(self, folder: Path, history: History | None = None) -> None:
         self.folder, self.history = folder, history or Log(folder).history
@@ -55,10 +65,10 @@ class Records:
         return self.array(self.history.split)
 
     def held(self, part: str = SEARCH_TEST) -> np.ndarray:
-        return self.sizes[:, eval_core.HOLDOUT if part == HOLDOUT else eval_core.SEARCH_TEST]
+        return held(self.sizes, part)
 
     def masked(self, part: str) -> np.ndarray:
-        return self.sizes[:, : eval_core.HOLDOUT if part == HOLDOUT else eval_core.SEARCH_TEST].sum(axis=1)
+        return masked(self.sizes, part)
 
     def scored_users(self, part: str = SEARCH_TEST) -> int:
         return int((self.held(part) > 0).sum())

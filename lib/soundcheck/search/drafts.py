@@ -49,6 +49,10 @@ class Draft:
             return
         found = inspected(path, params.root)
         self.constructor, self.stepwise, self.own_ranges = found.constructor, found.stepwise, found.ranges
+        if params.split.by == "users" and not found.folds_in:
+            raise UserError(
+                f"Under `split.by: users`, {path} needs score_histories(rows) for users who are not in train."
+            )
         self.code = own_code.read(path, params.root, found.files)
         self.about = {"label": name, "random": True, "class": path, **found.declared}
         self.about |= {"files": found.files, "syntax": self.code.syntax_hash, "libraries": found.libraries}
@@ -104,9 +108,13 @@ class Draft:
 
     def _ranges(self, train: TrainFacts) -> tuple[Settings, list[Settings]]:
         """Only a model with no settings in the parameter file takes its own ranges, and its starts with them."""
-        if self.given:
-            return space.with_numbers(self.given), []
-        return (self.own_ranges, []) if self.code else MODELS[self.name].default_search(train)
+        given = space.with_numbers(self.given)
+        if self.code:
+            return given or self.own_ranges, []
+        ranges, starts = (given, []) if given else MODELS[self.name].default_search(train)
+        return ranges | {
+            name: value for name, value in MODELS[self.name].for_size(train).items() if name not in ranges
+        }, starts
 
     def _untuned_epochs(self, ranges: Settings) -> Settings:
         """The class's own number, but no more than the search allows, or it would dominate a small plan."""
@@ -121,8 +129,9 @@ class Draft:
         for settings in map(self.checked, configurations):
             trial: dict[str, Any] = {"model": self.name, "role": role, "settings": settings}
             trial["seed"] = self.params.search.seed
-            stopped_by = [primary.metric] if self.stepwise and "epochs" not in settings else []
-            identity = files.digest([trial, self.code and self.code.hash, primary.k, *stopped_by])
+            # Early stopping depends on the metric, and a trial of format 1 has no `hit` to be reused for.
+            metric = [primary.metric] if (self.stepwise and "epochs" not in settings) or primary.metric == "hit" else []
+            identity = files.digest([trial, self.code and self.code.hash, primary.k, *metric])
             trials.append(events.PlannedTrial(id=f"{self.name}-{identity[:8]}", **trial))
         return trials
 

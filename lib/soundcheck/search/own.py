@@ -79,6 +79,7 @@ class Inspected:
     declared: dict[str, str]  # those of its label, colour and citation that the class gives
     ranges: dict[str, Any]
     stepwise: bool
+    folds_in: bool
     libraries: list[str]
 
 
@@ -100,7 +101,9 @@ class Inspection:
         ranges, files = getattr(kind, "ranges", None), own_code.local_files(self.path, self.root)
         libraries = _libraries(own_code.read(self.path, self.root, files).imports)
         ranges = ranges if isinstance(ranges, dict) else {}
-        return Inspected(Constructor.of(kind), files, declared, ranges, _stepwise(kind), libraries)
+        return Inspected(
+            Constructor.of(kind), files, declared, ranges, _stepwise(kind), hasattr(kind, "score_histories"), libraries
+        )
 
 
 class Own(Model):
@@ -127,10 +130,16 @@ class Own(Model):
         self.model.train_epoch()
 
     def score(self, users: Any) -> Any:
+        return self._answer(self.model.score, users)
+
+    def score_histories(self, rows: Any) -> Any:
+        return self._answer(self.model.score_histories, rows)
+
+    def _answer(self, method: Any, argument: Any) -> Any:
         import numpy as np
 
         with self._one_at_a_time:
-            scores = self.model.score(users.copy())
+            scores = method(argument.copy())
             return scores.toarray() if hasattr(scores, "toarray") else np.asarray(scores).copy()
 
 

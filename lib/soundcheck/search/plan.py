@@ -61,10 +61,10 @@ def _differences(old: Any, new: Any, path: str = "") -> list[str]:
     return [path.replace(".sources.", "the source of ") if path.startswith(".sources.") else path.removeprefix(".")]
 
 
-def facts(train: "csr_matrix") -> TrainFacts:
+def facts(train: "csr_matrix", shape: tuple[int, int]) -> TrainFacts:
     import numpy as np
 
-    return TrainFacts(train.shape[0], bool(np.ptp(train.data)), float(np.log1p(train.data, dtype=float).mean()))
+    return TrainFacts(*shape, bool(np.ptp(train.data)), float(np.log1p(train.data, dtype=float).mean()))
 
 
 def drafts(params: Params) -> list[Draft]:
@@ -76,7 +76,7 @@ def drafts(params: Params) -> list[Draft]:
         )
     found = [Draft(name, params) for name in search.models]
     for draft in found:
-        draft.draw(TrainFacts(users=1, counted=True, mean_log_count=1), search.strategy)
+        draft.draw(TrainFacts(users=1, items=1, counted=True, mean_log_count=1), search.strategy)
     return found
 
 

@@ -11,8 +11,8 @@ SEGMENTS = ("head", "middle", "tail", "unseen")
 
 def of_lists(lists: np.ndarray, ranks: np.ndarray, data: Data) -> dict[str, Any]:
     """Coverage, novelty and hits by popularity. `ranks` is in the order of the held-out matrix's entries."""
-    users, items = data.seen.shape
-    listeners = data.seen.getnnz(axis=0)
+    users, items = data.fitted_on.shape
+    listeners = np.bincount(data.fitted_on.indices, minlength=data.held_out.shape[1])
     owner, listed = np.nonzero(lists >= 0)[0], lists[lists >= 0]
     segment = segments(listeners)
     of_target = segment[data.held_out.indices]
@@ -32,7 +32,7 @@ def of_lists(lists: np.ndarray, ranks: np.ndarray, data: Data) -> dict[str, Any]
         user_taste, item_taste = data.tastes
         summary["on_taste"] = float((user_taste[owner] == item_taste[listed]).mean())
         summary["on_taste_by_chance"] = float(
-            (np.bincount(item_taste, minlength=users) / items)[user_taste[owner]].mean()
+            (np.bincount(item_taste, minlength=users) / len(item_taste))[user_taste[owner]].mean()
         )
     return summary
 

@@ -18,6 +18,12 @@ class Data:
     seen: sparse.csr_matrix
     held_out: sparse.csr_matrix
     tastes: tuple[np.ndarray, np.ndarray] | None = None
+    train: sparse.csr_matrix | None = None  # the first rows of `seen`, where a model is not to know of the rest
+    folds_in: bool = False  # the scored users are among the rest, so the model is handed their histories
+
+    @property
+    def fitted_on(self) -> sparse.csr_matrix:
+        return self.seen if self.train is None else self.train
 
 
 @dataclass(frozen=True)

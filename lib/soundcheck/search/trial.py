@@ -126,7 +126,7 @@ class Job:
         if shelved and shelved.exists():
             with shelved.open("rb") as file:
                 return self._evaluated(pickle.load(file), data, threads)
-        progress.reach(fit, data.seen, fit.settings.get("epochs", 0))
+        progress.reach(fit, data.fitted_on, fit.settings.get("epochs", 0))
         if shelved:
             with files.replacing(shelved) as file:
                 pickle.dump(progress, file, protocol=5)
@@ -134,10 +134,10 @@ class Job:
 
     def _stopped_early(self, fit: Fit, data: Data, threads: int, progress: Progress) -> dict[str, Any]:
         """The outcome at the best check, with the curve."""
-        progress.reach(fit, data.seen, 0)
+        progress.reach(fit, data.fitted_on, 0)
         best, curve = dict[str, Any](), stopping.Curve()
         for epoch in stopping.checks(progress.model.first_check):
-            progress.reach(fit, data.seen, epoch)
+            progress.reach(fit, data.fitted_on, epoch)
             outcome = self._evaluated(progress, data, threads)
             score = outcome["scores"][self.metric]
             if not best or score > best["scores"][self.metric]:
@@ -175,7 +175,8 @@ def jobs(fits: list[Fit], metric: str, k: int, **options: Any) -> list[Job]:
 
 def rank(model: Model, data: Data, threads: int, top: int = 0) -> tuple[np.ndarray, np.ndarray]:
     with threadpool_limits(1, "blas"):  # the harness runs whole blocks side by side instead
-        return eval_core.rank(model.score, data.seen, data.held_out, threads=threads, top=top)
+        score = (lambda users: model.score_histories(data.seen[users])) if data.folds_in else model.score
+        return eval_core.rank(score, data.seen, data.held_out, threads=threads, top=top)
 
 
 @contextmanager

@@ -39,7 +39,7 @@ def as_served(system: Recommender, held_out: sparse.csr_matrix, metric: str, k: 
                 "diversity": diversity,
                 **_interval(_accuracy(lists, held_out, metric, k)),
                 "list_diversity": float(np.mean([_spread(system.embeddings[items]) for items in lists])),
-                "coverage": len(np.unique(np.concatenate(lists))) / held_out.shape[1],
+                "coverage": len(np.unique(np.concatenate(lists))) / seen.shape[1],
             }
             for diversity, lists in slider.items()
         ],

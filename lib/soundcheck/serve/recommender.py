@@ -21,7 +21,7 @@ from soundcheck.system.errors import UserError
 FORMAT = 1
 REASONS = 3
 INDEX = "recommender.json"
-PRIVATE = (f"/{INDEX}", "/histories.npz", "/through.npz", "/core.npy")  # the files that give histories away
+PRIVATE = (f"/{INDEX}", "/histories.npz", "/through.npz", "/core.np?")  # the files that give histories away
 
 
 @dataclass(slots=True)
@@ -106,20 +106,20 @@ class Recommender:
         folder, weights = Path(folder), self.weights
         files.keep_out_of_git(folder, *(PRIVATE if folder.exists() else ["*"]))
         (folder / INDEX).unlink(missing_ok=True)  # written last: a folder without it is not a recommender
-        arrays = {"core": weights.core, "rows": weights.rows, "columns": weights.columns}
+        arrays = {"rows": weights.rows, "columns": weights.columns}
+        if "core" not in self._matrices:
+            arrays["core"] = weights.core
         for name, array in (arrays | {"embeddings": self.embeddings, "listeners": self.listeners}).items():
             with files.replacing(folder / f"{name}.npy") as file:
                 np.save(file, array)
-        matrices = {"histories": self.histories} | ({} if weights.through is None else {"through": weights.through})
-        for name, matrix in matrices.items():
+        for name, matrix in self._matrices.items():
             with files.replacing(folder / f"{name}.npz") as file:
                 sparse.save_npz(file, matrix, compressed=False)
         self.save_labels(folder)
 
     def save_labels(self, folder: Path) -> None:
-        matrices = ["histories"] if self.weights.through is None else ["histories", "through"]
         labels = {"item_ids": self.item_ids, "item_names": self.item_names, "user_ids": self.user_ids}
-        files.write(folder / INDEX, json.dumps({"format": FORMAT, "matrices": matrices, **labels}).encode())
+        files.write(folder / INDEX, json.dumps({"format": FORMAT, "matrices": list(self._matrices), **labels}).encode())
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
@@ -130,12 +130,17 @@ class Recommender:
             raise UserError(f"{folder} holds no recommender in format {FORMAT}, which `Recommender.save` writes.")
         matrices = {name: sparse.load_npz(folder / f"{name}.npz") for name in saved["matrices"]}
         core, rows, columns, embeddings, listeners = (
-            np.asarray(np.load(folder / f"{name}.npy", mmap_mode="c"))
+            matrices[name] if name in matrices else np.asarray(np.load(folder / f"{name}.npy", mmap_mode="c"))
             for name in ("core", "rows", "columns", "embeddings", "listeners")
         )
         weights = Weights(core, rows, columns, matrices.get("through"))
         labels = saved["item_ids"], saved["item_names"], saved["user_ids"]
         return cls(weights, embeddings, listeners, *labels, matrices["histories"])
+
+    @property
+    def _matrices(self) -> dict[str, sparse.csr_matrix]:
+        parts = {"histories": self.histories, "through": self.weights.through, "core": self.weights.core}
+        return {name: part for name, part in parts.items() if sparse.issparse(part)}
 
     @cached_property
     def index(self) -> names.Index:

@@ -1,30 +1,38 @@
 """What is measured once the finalists are known, and before the holdout is opened."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from soundcheck import stats
-from soundcheck.config.params import Search
-from soundcheck.models import FLOOR, SERVED
+from soundcheck.config.params import Params, Search
+from soundcheck.models import FLOOR, MODELS, SERVED
+from soundcheck.models.base import TrainFacts
 from soundcheck.record import events
 from soundcheck.record.events import HOLDOUT, SEARCH_TEST
+from soundcheck.record.history import History
+from soundcheck.record.parts import Parts
 from soundcheck.record.ranks import Records
 from soundcheck.search.task import Data, Died, Pool, Task
+from soundcheck.search.trial import Fit
 from soundcheck.serve import measure
 from soundcheck.stats import calibration
-from soundcheck.study import served
+from soundcheck.study import runner, served
+from soundcheck.study.shortcut import Shortcut
 from soundcheck.system.errors import UserError
 
 
-def diagnose(records: Records, pool: Pool, serving: bool) -> events.Diagnosis:
+def diagnose(params: Params, records: Records, pool: Pool) -> events.Diagnosis:
     history = records.history
     scores = records.primary_scores(SEARCH_TEST)
     # The fallback stands far from the rest, and would make simulated models differ more than rivals do.
     rivals = {model: runs for model, runs in scores.items() if model != FLOOR or len(scores) < 3}
     tasks = {}
-    if serving and SERVED in history.finalists:
+    if history.split.times and (early := Parts(params, history.split.hashes).early()) is not None:
+        tasks["shortcut"] = _shortcut(history, early, Parts(params, history.split.hashes).matrix("known"))
+    if not params.reproduces and SERVED in history.finalists:
         system = served.System.of(history)
         tasks["serving"] = Task(_Serving(system, *history.primary), True, system.scorer.memory(*history.split.shape))
     if len(rivals) > 1 and records.scored_users() >= stats.MIN_USERS:
@@ -43,6 +51,14 @@ def detectable(records: Records) -> float | None:
     if not claims or records.scored_users(HOLDOUT) < stats.MIN_USERS:
         return None
     return claims[0].detectable * float(np.sqrt(records.scored_users() / records.scored_users(HOLDOUT)))
+
+
+def _shortcut(history: History, early: sparse.csr_matrix, known: sparse.csr_matrix) -> Task:
+    shape = history.split.shape
+    untuned = Fit("", SERVED, MODELS[SERVED].for_size(TrainFacts(*shape, counted=False, mean_log_count=1)), 0)
+    personal = runner.fit_of(history, history.finalists[SERVED]) if SERVED in history.finalists else untuned
+    work = Shortcut([Fit("", FLOOR, {}, 0), personal], early, known, *history.primary)
+    return Task(work, True, personal.memory(*shape))
 
 
 def _calibration(rivals: dict[str, np.ndarray], search: Search, models: int) -> "_Calibration":
@@ -76,4 +92,5 @@ class _Serving:
     k: int
 
     def __call__(self, data: Data, threads: int) -> dict[str, Any]:
-        return measure.as_served(self.system.fitted(data.seen, threads), data.held_out, self.metric, self.k)
+        system = replace(self.system.fitted(data.fitted_on, threads), histories=data.seen)
+        return measure.as_served(system, data.held_out, self.metric, self.k)

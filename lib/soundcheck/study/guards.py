@@ -27,9 +27,9 @@ def never_resealed(history: History, params: Params) -> None:
 
 
 def same_harness(history: History) -> None:
-    if history.plans and history.plan.harness != files.harness():
+    if history.plans and history.harness not in files.harnesses():
         raise UserError(
-            f"eval_core.py has changed since the plan was registered ({history.plan.harness[:12]} is now "
+            f"eval_core.py has changed since the plan was registered ({history.harness[:12]} is now "
             f"{files.harness()[:12]}), and scores from two rulers cannot be compared. Restore it, or {ANOTHER}."
         )
 

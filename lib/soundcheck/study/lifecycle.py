@@ -137,6 +137,7 @@ class Study:
             history, shelf = log.history, self.params.work / "finalists"
             code = guards.registered_code(history, self.params)
             split = splitter.split(self.params, whole=True)
+            self._log_harness(log)
             if not history.unsealed:
                 self._log_split(log, split)
                 shutil.rmtree(shelf, ignore_errors=True)
@@ -182,13 +183,14 @@ class Study:
         drafts = plan.drafts(self.params) if changes or not history.plans else []
         split, drawn = splitter.split(self.params), None
         if drafts:
-            train = plan.facts(Parts(self.params, split.hashes).matrix("train"))
+            train = plan.facts(runner.data_for(self.params, split, SEARCH_TEST).fitted_on, split.shape)
             drawn = plan.draw_up(self.params, drafts, train, history)
         if not self.scheduler:  # a cluster's memory is not this machine's
             proposed = History([*history.entries, drawn]) if drawn else history
             runner.refuse_too_large(runner.largest_fits(proposed), split.shape)
         self._log_split(log, split)
         if drawn:
+            self._log_harness(log)
             amendment = {"reason": amend, "changes": changes} if changes else {}
             log.append(drawn.model_copy(update={**amendment, "siblings": siblings.opened(self.params, split)}))
 
@@ -202,10 +204,15 @@ class Study:
         elif split.settings != logged.settings:
             log.append(split.model_copy(update={"file": logged.file, "sha256": logged.sha256}))
 
+    def _log_harness(self, log: Log) -> None:
+        if log.history.plans and log.history.harness != files.harness():
+            log.append(events.Harness(harness=files.harness()))
+
     def _searching(self, log: Log) -> Runner:
+        self._log_harness(log)
         code = guards.registered_code(log.history, self.params)
         return Runner(self.params, log, code, SEARCH_TEST, self.workers, self.scheduler)
 
     def _diagnose(self, log: Log, work: Runner) -> None:
         if not log.history.diagnosis:
-            log.append(diagnosis.diagnose(self.records, work.pool, serving=not self.params.reproduces))
+            log.append(diagnosis.diagnose(self.params, self.records, work.pool))

@@ -16,7 +16,7 @@ from soundcheck.record import events, ranks
 from soundcheck.record.events import HOLDOUT, SEARCH_TEST
 from soundcheck.record.history import History
 from soundcheck.record.log import Log
-from soundcheck.record.parts import Parts, added
+from soundcheck.record.parts import Parts, added, rows_only
 from soundcheck.search import proposals, trial
 from soundcheck.search.own_code import Code
 from soundcheck.search.pool import WORKER_MEMORY, LocalPool
@@ -47,16 +47,21 @@ def largest_fits(history: History) -> list[Fit]:
     return fits
 
 
-def data_for(params: Params, history: History, part: str) -> Data:
+def data_for(params: Params, split: events.Split, part: str) -> Data:
     """What models learn from and are scored on. The holdout's file does not exist until the study is unsealed."""
-    parts = Parts(params, history.split.hashes)
+    parts, scored_part = Parts(params, split.hashes), SEARCH_TEST if part == SEARCH_TEST else HOLDOUT
     seen = parts.matrix("train" if part == SEARCH_TEST else "known")
-    if part == REHEARSAL:  # a stand-in target for everyone makes the harness look at every score
-        users = seen.shape[0]
-        return Data(seen, sparse.csr_matrix((np.ones(users), np.zeros(users, int), np.arange(users + 1)), seen.shape))
-    held_out = parts.matrix("search_test") if part == SEARCH_TEST else added(parts.matrix("everything"), seen)
-    tastes = parts.labels()["tastes"]
-    return Data(seen, held_out, tastes and (np.array(tastes[0]), np.array(tastes[1])))
+    scored = ranks.held(parts.sizes(), scored_part) > 0
+    if part == REHEARSAL:  # a stand-in target makes the harness look at every score that it will need
+        held_out = sparse.csr_matrix(
+            (np.ones(len(scored)), np.zeros(len(scored), int), np.arange(len(scored) + 1)), seen.shape
+        )
+    else:
+        held_out = parts.matrix("search_test") if part == SEARCH_TEST else added(parts.matrix("everything"), seen)
+    tastes = tuple(map(np.array, parts.labels()["tastes"])) if split.generated else None
+    users, items = split.fitted_shape(scored_part)
+    corner = seen[:users, :items] if split.known else None
+    return Data(seen[:, :items], rows_only(held_out, scored), tastes, corner, split.rule["by"] == "users")  # type: ignore[arg-type]
 
 
 def refuse_too_large(fits: list[Fit], shape: tuple[int, int]) -> None:
@@ -83,7 +88,7 @@ class Runner:
         scheduler: str | None = None,
     ) -> None:
         self.params, self.log, self.history, self.code = params, log, log.history, code
-        data = data_for(params, log.history, part)
+        data = data_for(params, log.history.split, part)
         self.pool: Pool
         if scheduler:
             from soundcheck.search.cluster import ClusterPool

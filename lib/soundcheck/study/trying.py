@@ -6,11 +6,9 @@ from typing import Any
 
 from soundcheck.config.params import Params
 from soundcheck.record import events
-from soundcheck.record.parts import Parts
 from soundcheck.search import plan, trial
 from soundcheck.search.drafts import Draft
-from soundcheck.search.task import Data
-from soundcheck.study import splitter
+from soundcheck.study import runner, splitter
 from soundcheck.system import machine
 from soundcheck.system.errors import UserError
 
@@ -19,9 +17,9 @@ def once(params: Params, model: str, given: dict[str, Any], log: Callable[[event
     """The model as its files are now, with its fixed settings and those given, scored on search-test."""
     if model not in params.search.models:
         raise UserError(f"{model} is not under `search.models`. There are: {', '.join(params.search.models)}.")
-    draft, parts = Draft(model, params), Parts(params, splitter.split(params).hashes)
-    data = Data(parts.matrix("train"), parts.matrix("search_test"))
-    settings = draft.checked(draft.fixed(plan.facts(data.seen)) | given)
+    draft, split = Draft(model, params), splitter.split(params)
+    data = runner.data_for(params, split, events.SEARCH_TEST)
+    settings = draft.checked(draft.fixed(plan.facts(data.fitted_on, split.shape)) | given)
     fit = trial.Fit("", model, settings, params.search.seed, draft.code, draft.stepwise)
     job = trial.Job([fit], params.primary.metric, params.primary.k, watch=_progress)
     sys.path.append(str(params.root))

@@ -10,6 +10,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
+RELEASED_HARNESS = "38fec2fb6d85681c596e9e504cc12a5ad4942da31cf6f3123d764270a020e2a9"
+SUCCESSOR = "998a57cb2ca9bbcee1855c3edf7cac58344488ea11a71965fdd07e2830bdeddb"
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
@@ -87,3 +90,8 @@ def harness() -> str:
     spec = importlib.util.find_spec("eval_core")
     assert spec and spec.origin
     return text_hash(Path(spec.origin).read_bytes())
+
+
+def harnesses() -> set[str]:
+    """The stamps under which a study may go on. The released one gives the same split, ranks and scores as this."""
+    return {harness(), RELEASED_HARNESS} if harness() == SUCCESSOR else {harness()}

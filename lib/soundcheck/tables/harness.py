@@ -35,4 +35,5 @@ def _working(hits: list[int], k: int, held_out: int) -> dict[str, str]:
         "ndcg": f"({gains}) / {ideal:.3f}",
         "mrr": f"1 / {hits[0]}" if hits else "no hit",
         "map": f"({precisions}) / {held_out}",
+        "hit": "a hit" if hits else "no hit",
     }

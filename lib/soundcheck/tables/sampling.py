@@ -15,9 +15,11 @@ MAX_PAIRS = 60_000  # rows are in hashed order, so the first users are a random 
 
 @table
 def sampled(records: Records, metric: str, k: int) -> pd.DataFrame:
-    held, items = records.held(), records.history.split.shape[1]
+    held, items = records.held(), records.history.split.fitted_shape(SEARCH_TEST)[1]
     held = held[: max(1, np.searchsorted(np.cumsum(held), MAX_PAIRS, side="right"))]
-    negatives = items - records.masked(SEARCH_TEST)[: len(held)] - held
+    ranked = records.array(records.runs(next(iter(records.history.finalists)), SEARCH_TEST)[0])[: held.sum()]
+    rankable = np.bincount(np.repeat(np.arange(len(held)), held), ranked < eval_core.NEVER, len(held)).astype(int)
+    negatives = np.maximum(items - records.masked(SEARCH_TEST)[: len(held)] - rankable, 0)
     sizes = [m for m in NEGATIVES if m < items] or [items // 2]
     rows = []
     for model in records.history.finalists:
@@ -38,8 +40,9 @@ def expected(ranks: np.ndarray, held: np.ndarray, negatives: np.ndarray, m: int,
     in a sample drawn without replacement is hypergeometric.
     """
     user = np.repeat(np.arange(len(held)), held)
-    pool = negatives[user]
-    ahead = ranks - 1 - (np.arange(len(ranks)) - (np.cumsum(held) - held)[user])
+    known = ranks < eval_core.NEVER  # an item that the model did not know of is a miss in any sample
+    ahead = np.where(known, ranks - 1 - (np.arange(len(ranks)) - (np.cumsum(held) - held)[user]), 0)
+    pool = np.maximum(negatives[user], ahead)
     drawn = np.minimum(m, pool)
     # A negative index reaches the infinite tail, which gives an impossible draw the probability 0.
     log_factorial = np.r_[gammaln(np.arange(max(pool.max(), k) + 1) + 1), np.full(m + k + 1, np.inf)]
@@ -49,4 +52,4 @@ def expected(ranks: np.ndarray, held: np.ndarray, negatives: np.ndarray, m: int,
     for j in range(k):
         varying = log_factorial[ahead - j] + log_factorial[drawn - j] + log_factorial[spare + j]
         score += gain[j] * np.exp(fixed - varying - log_factorial[j])
-    return np.bincount(user, score, len(held))[held > 0] / held[held > 0]
+    return np.bincount(user, score * known, len(held))[held > 0] / held[held > 0]

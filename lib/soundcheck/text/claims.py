@@ -121,6 +121,10 @@ def variants(records: Records) -> Markup:
                 "{label}'s finalist is a later variant, with {0}: on search-test it scores {1:.4f}, and " + beside
             )
             sentences.append(fill(template + ".", changes, history.score(name), **values))
+        if history.planned[name].settings.get("form") == "sparse":
+            count = history.planned[name].settings.get("neighbours", vars(MODELS[model])["neighbours"])
+            template = "{} is in its sparse form: each item is regressed on its {:,} nearest items, and not on all."
+            sentences.append(fill(template, history.label(model), count))
     return joined(*sentences)
 
 

@@ -1,0 +1,180 @@
+"""Starting a report on someone's data: a parameter file that suits it, and the stock chapters."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import yaml
+
+import eval_core
+from soundcheck import stats
+from soundcheck.config import space
+from soundcheck.config.params import SplitSettings
+from soundcheck.data.settings import DataSettings
+from soundcheck.models import MODELS
+from soundcheck.models.base import TrainFacts
+from soundcheck.search.pool import WORKER_MEMORY
+from soundcheck.site import starter
+from soundcheck.system import files, machine
+from soundcheck.system.errors import UserError
+
+if TYPE_CHECKING:
+    from soundcheck.data.events import Events
+
+MUSIC = {"user": "listener", "users": "listeners", "item": "artist", "items": "artists"}
+PLAIN = {"user": "user", "users": "users", "item": "item", "items": "items"}
+UNDATED = "--split random (a share of each history, ignoring time) or --split users (a share of the users)"
+TEMPLATE = """\
+name: study  # the file's own name; records go to records/study
+title: {title}
+words: {words}
+
+data:
+{data}
+split:
+  by: {by}  # random, time, timeline, last or users
+  seed: 0
+{shares}
+primary: {{metric: ndcg, k: 10}}  # the one score that decides
+{left_out}
+# Every tunable model gets `trials` trials, and `{{}}` searches a model's default ranges.
+search:
+  trials: {trials}
+{sweeps}  models:  # add your own at the end
+{models}"""
+
+
+@dataclass(frozen=True)
+class Started:
+    path: Path
+    settings: DataSettings
+    report: dict[str, Any]  # of the reading
+    seconds: float  # a rough time for the search
+    left_out: dict[str, str]
+
+
+def init(folder: str | os.PathLike[str], data: Any, *, split: str | None = None, **options: Any) -> Path:
+    """Start a report on a file, a data frame or a sparse matrix. `options` are settings of the `data:` section."""
+    from soundcheck.data.parquet import write_table
+
+    root = Path(folder)
+    if isinstance(data, str | os.PathLike):
+        return start(root, DataSettings.checked({"files": Path(data), **options}), split).path
+    _vacant(root)
+    saved = root / "data" / "data.parquet"
+    if saved.exists():
+        raise UserError(f"{saved} already exists. Move it away, or pass its path as the data.")
+    files.keep_out_of_git(saved.parent, f"/{saved.name}")
+    try:
+        write_table(data, saved)
+        return start(root, DataSettings.checked({"files": saved, **options}), split).path
+    except BaseException:
+        saved.unlink(missing_ok=True)  # or it would stand in the way of the corrected call
+        raise
+
+
+def start(root: Path, given: DataSettings, split: str | None) -> Started:
+    from soundcheck.data.load import describe
+
+    target = _vacant(root)
+    settings, events = describe(given, Path())
+    report, by = events.report, _protocol(events, split)
+    SplitSettings.checked({"by": by}, "The split").suits(settings)
+    facts = TrainFacts(report["users"], report["items"], counted=True, mean_log_count=1)
+    left_out, trials = _too_large(facts), 20 if report["pairs"] < 1_000_000 else 12
+    models = {name: model for name, model in MODELS.items() if name not in left_out}
+    sweeps = "".join(f"    {name}: {_flow(model.sweep)}\n" for name, model in models.items() if model.sweep)
+    stem = Path(settings.files[0]).name.split(".")[0] or "study"
+    text = TEMPLATE.format(
+        title=json.dumps(stem[:1].upper() + stem[1:], ensure_ascii=False),
+        words=_flow(MUSIC if "artist" in f"{settings.columns.item}{settings.columns.name}".lower() else PLAIN),
+        data="".join(f"  {key}: {_flow(value)}\n" for key, value in _data_section(root, settings).items()),
+        by=by,
+        shares="  search_test: 0.16  # shares of the pairs, or the dates on which these two begin\n  holdout: 0.2\n"
+        if by == "timeline"
+        else "",
+        left_out=f"\nleft_out: {_flow(left_out)}  # the front page says so\n" if left_out else "",
+        trials=trials,
+        sweeps=f"  sweeps:  # A sweep explains, as in Figure 3. It cannot be promoted.\n{sweeps}" if sweeps else "",
+        models="".join(
+            f"    # {name}: {{}}  # {left_out[name]}\n" if name in left_out else f"    {name}: {{}}\n"
+            for name in MODELS
+        ),
+    )
+    root.mkdir(parents=True, exist_ok=True)
+    starter.add_chapters(root, "study")
+    starter.furnish(root)
+    files.write(target, text.encode())
+    each = sum(model.trial_seconds(facts.users, facts.items, report["pairs"]) for model in models.values())
+    return Started(target, settings, report, 20 + each * (trials + 4) / machine.cores(), left_out)
+
+
+def _protocol(events: "Events", asked: str | None) -> str:
+    """Dated data is cut at one date for everyone, unless the author chooses otherwise."""
+    if events.time is None and asked in ("time", "timeline"):
+        raise UserError(f"--split {asked} needs times, and the data has none. Name their column with --time.")
+    if events.time is None or asked in ("random", "users") or (events.published is not None and not asked):
+        return asked or "random"
+    if not np.ptp(events.time):
+        raise UserError(f"Every row has the same time, so the data cannot be split by it. Choose {UNDATED}.")
+    if asked:
+        return asked
+    from soundcheck.data.merge import starts
+
+    first, shares = starts(events.user, events.item), SplitSettings()
+    user, time = events.user[first], events.time[first]
+    part = eval_core.timeline(time, *eval_core.cuts(time, *shares.shares))
+    sizes = np.stack([np.bincount(user[part == p], minlength=len(events.user_ids)) > 0 for p in range(3)])
+    scored = (sizes[0] & sizes[1]).sum(), ((sizes[0] | sizes[1]) & sizes[2]).sum()
+    if min(scored) < stats.MIN_USERS:
+        raise UserError(
+            f"The data is dated, but one cut for everyone leaves {scored[0]} users with both a history and something "
+            f"to find in search-test, and {scored[1]} in the holdout. A claim needs {stats.MIN_USERS}. Choose "
+            "--split time (each user's latest items) or --split last (their very last), which let a model see other "
+            f"users' future; {UNDATED}; or --split timeline all the same."
+        )
+    return "timeline"
+
+
+def _too_large(facts: TrainFacts) -> dict[str, str]:
+    """The models that would not fit in this machine's memory at the top of their default ranges."""
+    found, free = {}, machine.memory()
+    for name, model in MODELS.items():
+        ranges = model.default_search(facts)[0]
+        largest = model(**space.fixed(ranges) | space.highest(ranges) | model.for_size(facts))
+        if (needed := largest.memory(facts.users, facts.items) + WORKER_MEMORY) > free:
+            found[name] = (
+                f"its default search needs about {needed / 2**30:.1f} GiB, and {free / 2**30:.1f} GiB was free"
+            )
+    return found
+
+
+def _data_section(root: Path, settings: DataSettings) -> dict[str, Any]:
+    data = settings.model_dump(mode="json", exclude_defaults=True)
+    for key in {"files", "validation", "test", "names"} & data.keys():
+        paths = [_seen_from(root, path) for path in ([data[key]] if key == "names" else data[key])]
+        data[key] = paths if len(paths) > 1 else paths[0]
+    return data
+
+
+def _vacant(root: Path) -> Path:
+    target = root / "params" / "study.yml"
+    if target.exists():
+        raise UserError(f"{target} already exists. Edit it, or start the report in another folder.")
+    return target
+
+
+def _seen_from(root: Path, path: str) -> str:
+    """Relative, so that the two can move together, unless an absolute path was given to a file outside the report."""
+    file, root = Path(path).expanduser().resolve(), root.resolve()
+    nearby = file.is_relative_to(root) or not Path(path).expanduser().is_absolute()
+    return Path(os.path.relpath(file, root) if nearby else file).as_posix()
+
+
+def _flow(value: Any) -> str:
+
+    in_a_list = yaml.safe_dump([value], default_flow_style=True, allow_unicode=True, sort_keys=False, width=10**6)
+    return in_a_list.strip()[1:-1]
