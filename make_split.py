@@ -73,7 +73,11 @@ class Divided:
     early: sparse.csr_matrix | None  # on dated data, what train and search-test hold from before one date
 
 
-def divide(events: Events, rule: params.SplitSettings) -> Divided:
+def _cuts(rule: params.SplitSettings, first: np.ndarray) -> tuple[float, float]:
+    return dates.checked(rule.dates or eval_core.cuts(first, *rule.shares), first)
+
+
+def divide(events: Events, rule: params.SplitSettings, cuts: tuple[float, float] | None = None) -> Divided:
     users, items = len(events.user_ids), len(events.item_ids)
     codes, pair = np.unique(events.user.astype(np.int64) * items + events.item, return_inverse=True)
     user, item = np.divmod(codes, items)
@@ -83,10 +87,10 @@ def divide(events: Events, rule: params.SplitSettings) -> Divided:
     first = None if time is None else _smallest(time, pair, len(codes))
 
     # `period` says from which part on a pair makes its user and its item known to the models.
-    period, cuts = np.zeros(len(codes), dtype=np.int8), None
+    period = np.zeros(len(codes), dtype=np.int8)
     if rule.by == "timeline":
         assert first is not None
-        cuts = dates.checked(rule.dates or eval_core.cuts(first, *rule.shares), first)
+        cuts = cuts or _cuts(rule, first)
         part = period = eval_core.timeline(first, *cuts)
     elif rule.by == "users":
         part, group = eval_core.held_out_users(user, keys, user_keys, *rule.shares)
@@ -152,7 +156,7 @@ def _within_histories(
 
 
 def _rebuild(study: params.Params, history: History, source: list[str], settings: str) -> dict[str, Any]:
-    from soundcheck.data.load import has_times, load
+    from soundcheck.data.load import REPLACED, has_times, load
 
     rule = study.split
     rule.suits(study.data)
@@ -160,7 +164,14 @@ def _rebuild(study: params.Params, history: History, source: list[str], settings
     events = load(study.data, study.root, keep_time=timed)
     if events.time is not None and not np.ptp(events.time) and not history.results:
         raise UserError(f"Every row has the same time, so `by: {rule.by}` cannot order them. Split at random instead.")
-    made = divide(events, rule)
+    cuts = None
+    if rule.by == "timeline" and REPLACED in events.report["dropped"]:  # a rating after a cut must not undo one before
+        assert events.time is not None
+        fixed = cuts = _cuts(rule, dates.in_seconds(events.time))
+        events = load(
+            study.data, study.root, keep_time=True, period=lambda t: eval_core.timeline(dates.in_seconds(t), *fixed)
+        )
+    made = divide(events, rule, cuts)
     matrices, rows, columns = made.matrices, made.rows, made.columns
     train, known, everything = (np.diff(matrices[name].indptr) for name in ("train", "known", "everything"))
     sizes = np.column_stack([train, known - train, everything - known])

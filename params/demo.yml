@@ -15,7 +15,7 @@ search:
   trials: 6
   models:
     popularity: {}
-    itemknn: {neighbours: [20, 60, 200], idf: [0, 2], asymmetry: 0.3, plays: 1}
+    itemknn: {neighbours: [20, 60, 200], idf: 2, asymmetry: [0, 0.3], plays: 1}
     userknn: {neighbours: [30, 100, 300], locality: [0, 1], plays: 1}
     bm25: {neighbours: [20, 60, 200], k1: 5, b: [0, 0.4], counts: log}
     rp3beta: {neighbours: 200, alpha: [0.5, 1], beta: [0, 0.2, 0.4], normalise: true}
@@ -23,6 +23,6 @@ search:
     als: {factors: 32, regularization: [10, 30, 60], confidence: [0.5, 1]}
     bpr: {factors: 64, learning_rate: [0.01, 0.03], regularization: [0.003, 0.01, 0.03]}
     multvae: {hidden: [0, 100], latent: 32, beta: [0.2, 0.5, 1], learning_rate: 0.005, batch: 100}
-    ease: {regularization: [30, 100, 300], dropout: 0.3, popularity: [0, 0.2]}
+    ease: {regularization: [30, 100, 300], dropout: [0, 0.3]}
   sweeps:
     als: {factors: [8, 16, 32, 64, 128, 256], regularization: [0.01, 30]}

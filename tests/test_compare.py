@@ -57,7 +57,7 @@ def test_lists_from_implicit(write):
 @pytest.mark.parametrize("k", [1, 5, 50])
 def test_ties_fall_as_in_trec_eval(write, k):
     rng = np.random.default_rng(k)
-    scores = [-np.inf, -2.5, -1e-3, -0.0, 0.0, 1.0, 1 + 1e-12, 3.0]
+    scores = [-np.inf, -2.5, -1e-3, -0.0, 0.0, 1.0, 1.25, 3.0]  # pytrec_eval has version 9's single precision
     items = [*map(str, range(25)), "é", "Z", "a"]
     run = {f"u{u}": {str(i): float(rng.choice(scores)) for i in rng.permutation(items)[:15]} for u in range(40)}
     truth = {user: dict.fromkeys(map(str, rng.permutation(items)[:7]), 1) for user in run}
@@ -112,7 +112,7 @@ def test_missing_and_extra_users(write):
         ("u1,a,1\nu1,b,2\n", "could be ranks or scores"),
         ("user,item,distance\nu1,a,0.2\n", "no score or rank"),
         ("1,a,0.5\n", "shares no user"),
-        (TRUTH, "not a TREC run"),
+        (TRUTH, "No column is plainly the user"),
     ],
 )
 def test_refusals(write, run, message):
@@ -140,7 +140,7 @@ def test_the_command(write, capsys):
 
     good, same, poor = lists("good.csv", 80), lists("same.csv", 80), lists("a|b_$<i>.csv", 30)
     found = json.loads(output(good, same, poor, "--json", "-k", 1, "--metric", "recall"))
-    assert found["metrics"]["good"] == dict.fromkeys(["precision", "recall", "ndcg", "mrr", "map"], 0.8)
+    assert found["metrics"]["good"] == dict.fromkeys(["precision", "recall", "ndcg", "mrr", "map", "hit"], 0.8)
     level, ahead, _ = found["comparisons"]
     assert [level[key] for key in ("difference", "low", "high", "p", "real")] == [0, 0, 0, 1, False]
     assert ahead["real"] and ahead["low"] < ahead["difference"] == 0.5 < ahead["high"]

@@ -12,9 +12,10 @@ import pytest
 from scipy import sparse
 
 from soundcheck.data import text
-from soundcheck.data.load import describe, load
+from soundcheck.data.load import load
 from soundcheck.data.parquet import write_table
 from soundcheck.data.settings import DataSettings
+from soundcheck.survey.source import describe
 from soundcheck.system.errors import UserError
 
 PLAIN = "user,artist,plays\nann,Björk,12\nann,Low,1400\nbob,Low,3\n"
@@ -87,7 +88,6 @@ REFUSED = {
     "header only": ("user,item\n", "no rows"),
     "one column": ("ann\nbob\n", "`separator`"),
     "one person's export": ("artist,track,date\nLow,Words,2024-01-02\n", "which column .* is the user"),
-    "json": ('{"user": "ann", "item": "Low"}\n', "is JSON"),
     "only zeros": ("user,item,count\nann,Low,0\n", "no usable rows"),
 }
 
@@ -178,10 +178,10 @@ GUESSES = {
 @pytest.mark.parametrize(("content", "columns"), GUESSES.items())
 def test_guessed_columns(tmp_path, content, columns):
     (tmp_path / "log").write_text(content)
-    settings, events = describe(DataSettings(files="log"), tmp_path)
-    assert settings.columns.model_dump(exclude_none=True) == columns
-    again = describe(DataSettings(**settings.model_dump(mode="json", exclude_defaults=True)), tmp_path)[1]
-    assert again.report == events.report
+    reading = describe(DataSettings(files="log"), tmp_path)
+    assert {role: column for role, column in reading.settings.columns if column} == columns
+    again = describe(DataSettings(**reading.settings.model_dump(mode="json", exclude_defaults=True)), tmp_path)
+    assert again.events.report == reading.events.report
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,7 @@ def test_a_published_split(read):
     events = read("a 1 2\nb 2\n", test="a 2 3\nb 1\nc 1 4\n")
     rows = zip(events.user, events.item, events.published, events.count, strict=True)
     found = [(events.user_ids[user] + events.item_ids[item], test, count) for user, item, test, count in rows]
-    assert found == [("a1", False, 1), ("a2", False, 1), ("a3", True, 1), ("b1", True, 1), ("b2", False, 1)]
+    assert found == [("a1", 0, 1), ("a2", 0, 1), ("a3", 2, 1), ("b1", 2, 1), ("b2", 0, 1)]
     assert events.item_ids == ["1", "2", "3"]
     assert events.report["dropped"] == {"test rows whose pair is also in train": 1, "users with test items only": 1}
 
@@ -117,7 +117,7 @@ def test_inspect(tmp_path, capsys):
         inspect.run(parser.parse_args([str(tmp_path / "log.csv"), "--user", "who", *flags]))
         return capsys.readouterr().out
 
-    assert "dropped  1 ratings below 4\nmerged   1 rows" in output("--threshold", "4")
+    assert "dropped  1 ratings of a pair that has another\ndropped  1 ratings below 4" in output("--threshold", "4")
     found = json.loads(output("--json", "--item", "3", "--count", "none"))
     assert [found[key] for key in ("users", "items", "pairs")] == [2, 3, 3]
     with pytest.raises(UserError, match="unknown encoding"):

@@ -21,7 +21,7 @@ def run(args: argparse.Namespace) -> None:
     from soundcheck.site import first_study
 
     started = first_study.start(args.folder, inspect.settings_from(args, args.data), args.split)
-    print(f"{inspect.summary(started.settings, started.report)}\n\nWrote {started.path}")
+    print(f"{inspect.summary(started.reading)}\n\nWrote {started.path}")
     for model, reason in started.left_out.items():
         print(f"{model} is left out: {reason}.")
     minutes = started.seconds / 60

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from soundcheck.data.settings import DataSettings
+    from soundcheck.survey.source import Reading
 
 _ROLES = {
     "user": "the users' column",
@@ -15,11 +16,18 @@ _ROLES = {
     "count": "the column of counts or ratings, or none",
     "time": "the column of times, or several such as year,month,day, or none",
 }
+_FORMATS = {
+    "delimited": "columns",
+    "parquet": "Parquet",
+    "json": "JSON",
+    "lines": "a user, then their items",
+    "lists": "a user, then a cell of items",
+}
 _SEPARATORS = {"\t": "tabs", " ": "spaces", ",": "commas", ";": "semicolons"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, help="CSV, TSV, Parquet, a MovieLens file or user-then-items lines")
+    parser.add_argument("file", type=Path, help="CSV, TSV, Parquet, JSON, a MovieLens file or user-then-items lines")
     add_data_flags(parser)
     parser.add_argument("--json", action="store_true", help="print JSON")
 
@@ -28,11 +36,11 @@ def add_data_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading the data", "Give a column by its heading, or by its number from 1.")
     for role, meaning in _ROLES.items():
         group.add_argument(f"--{role}", metavar="COLUMN", help=meaning)
-    group.add_argument("--threshold", type=float, metavar="RATING", help="keep ratings of at least this, each as 1")
+    add_row_flags(group)
     group.add_argument("--test", type=Path, action="append", metavar="FILE", help="a published test file")
     group.add_argument("--validation", type=Path, action="append", metavar="FILE", help="a published search-test file")
     group.add_argument("--names", type=Path, metavar="FILE", help="a table of item ids and their names")
-    group.add_argument("--format", choices=["delimited", "parquet", "lines"], help="lines: a user, then their items")
+    group.add_argument("--format", choices=list(_FORMATS), help="lines: a user, then items; lists: items in one cell")
     group.add_argument("--separator", help="between columns, such as ';', tab or space")
     group.add_argument("--header", action=argparse.BooleanOptionalAction, help="whether a row names the columns")
     group.add_argument("--quoted", action=argparse.BooleanOptionalAction, help="whether double quotes enclose cells")
@@ -42,63 +50,72 @@ def add_data_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--skip-invalid", action="store_true", default=None, help="drop and count unreadable rows")
 
 
+def add_row_flags(group: "argparse._ArgumentGroup") -> None:
+    group.add_argument("--threshold", type=float, metavar="RATING", help="keep ratings of at least this, each as 1")
+    group.add_argument(
+        "--keep", type=_kept, action="append", metavar="COLUMN=VALUE,...", help="only rows with these values count"
+    )
+    group.add_argument("--ignore", action="append", metavar="COLUMN", help="set aside a column that was asked about")
+
+
+def _kept(typed: str) -> tuple[str, list[str]]:
+    name, _, values = typed.partition("=")
+    if not name or not values:
+        raise argparse.ArgumentTypeError("write it as COLUMN=VALUE,VALUE, such as event=like,listen")
+    return name, values.split(",")
+
+
+def kept(args: argparse.Namespace) -> dict[str, list[str]]:
+    keep: dict[str, list[str]] = {}
+    for name, values in args.keep or ():
+        keep.setdefault(name, []).extend(values)
+    return keep
+
+
 def settings_from(args: argparse.Namespace, file: Path | str) -> "DataSettings":
     """The settings that the flags spell. Paths stay as they were typed."""
     from soundcheck.data.settings import DataSettings, Dialect
 
-    flags = [*Dialect.model_fields, "threshold", "test", "validation", "time_format", "skip_invalid"]
+    flags = [*Dialect.model_fields, "threshold", "test", "validation", "time_format", "skip_invalid", "ignore"]
     given = {flag: getattr(args, flag) for flag in flags if getattr(args, flag) is not None}
     if args.names:
         given["names"] = Path(args.names).as_posix()
-    columns = {role: _column(role, getattr(args, role)) for role in _ROLES if getattr(args, role)}
-    return DataSettings.checked({"files": file, "columns": columns, **given})
+    columns = {role: column(role, getattr(args, role)) for role in _ROLES if getattr(args, role)}
+    return DataSettings.checked({"files": file, "columns": columns, "keep": kept(args), **given})
 
 
-def _column(role: str, typed: str) -> Any:
+def column(role: str, typed: str) -> Any:
     if role == "time" and "," in typed:
-        return [_column("part", part.strip()) for part in typed.split(",")]
+        return [column("part", part.strip()) for part in typed.split(",")]
     if typed.lower() == "none" and role not in ("user", "item"):
         return False
     return int(typed) if typed.isdecimal() and int(typed) > 0 else typed
 
 
-def summary(settings: "DataSettings", report: dict[str, Any]) -> str:
-    """What `describe` found, for a person to check."""
-    lines = [("format", _format(settings))]
-    if settings.columns.user and settings.columns.item:
-        lines += [(role, _choice(settings, role)) for role in _ROLES]
-    lines += [("read", f"{report['rows']:,} rows")]
+def summary(reading: "Reading") -> str:
+    """What was found, for a person to check."""
+    settings, events, report = reading.settings, reading.events, reading.events.report
+    lines = [("format", _format(settings)), ("read", f"{report['rows']:,} rows")]
     lines += [("dropped", f"{count:,} {reason}") for reason, count in report["dropped"].items()]
     lines += [("merged", f"{report['merged']:,} rows that repeat a pair")] if report["merged"] else []
     lines += [("kept", f"{step['step']}: {_size(step)}") for step in report["steps"][1:]]
+    if settings.names or settings.columns.name:
+        lines += [("names", f"{_named(reading):,} of {len(events.item_ids):,} items have a name")]
     lines += [("result", _size(report))]
-    return "\n".join(f"{label:<9}{text}" for label, text in lines)
+    tables = [f"{sheet.path.name}\n{sheet.table()}" for sheet in reading.sheets]
+    questions = [f"`init` will ask: {question}" for question in reading.open_questions]
+    return "\n\n".join([*tables, "\n".join(f"{label:<9}{text}" for label, text in lines), *questions])
+
+
+def _named(reading: "Reading") -> int:
+    return sum(name != id_ for name, id_ in zip(reading.events.item_names, reading.events.item_ids, strict=True))
 
 
 def _format(settings: "DataSettings") -> str:
-    if settings.generated:
-        return "generated"
-    if settings.format == "parquet":
-        return "Parquet"
-    if settings.format is None or settings.separator is None:
+    if settings.format is None:
         return "differs from file to file"
-    separator = _SEPARATORS.get(settings.separator, repr(settings.separator))
-    return f"{'a user, then their items' if settings.format == 'lines' else 'columns'}, separated by {separator}"
-
-
-def _choice(settings: "DataSettings", role: str) -> str:
-    column = getattr(settings.columns, role)
-    if role == "name" and settings.names:
-        return f"from {Path(settings.names).name}"
-    if not column:
-        return "none; each row counts as 1" if role == "count" else "none"
-    parts = column if isinstance(column, tuple) else [column]
-    shown = ", ".join(f"column {part}" if isinstance(part, int) else part for part in parts)
-    if role == "count" and settings.threshold is not None:
-        return f"{shown}; {settings.threshold:g} or more counts as 1"
-    if role == "count" and any(word in shown.lower() for word in ("rating", "stars", "overall", "score")):
-        return f"{shown}; low ratings count too, unless --threshold drops them"
-    return shown
+    separator = _SEPARATORS.get(settings.separator or "", repr(settings.separator))
+    return _FORMATS[settings.format] + (f", separated by {separator}" if settings.separator else "")
 
 
 def _size(counts: dict[str, Any]) -> str:
@@ -106,12 +123,13 @@ def _size(counts: dict[str, Any]) -> str:
 
 
 def run(args: argparse.Namespace) -> None:
-    from soundcheck.data.load import describe
+    from soundcheck.survey.source import describe
 
-    settings, events = describe(settings_from(args, args.file), Path())
-    report = events.report
-    if args.json:
-        found = settings.model_dump(include={"format", "separator", "columns"})
-        print(json.dumps(report | found, indent=2))
-    else:
-        print(summary(settings, report))
+    reading = describe(settings_from(args, args.file), Path())
+    if not args.json:
+        print(summary(reading))
+        return
+    found = reading.settings.model_dump(include={"format", "separator", "columns", "ratings"})
+    found["columns"] = {role: taken or None for role, taken in found["columns"].items()}
+    found |= {"named": _named(reading), "questions": list(map(str, reading.open_questions))}
+    print(json.dumps(reading.events.report | found, indent=2))

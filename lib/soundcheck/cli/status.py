@@ -78,9 +78,9 @@ def _searches(history: "History") -> list[str]:
         edge = f"on the edge of its search in {', '.join(edges)}" if edges else "at no edge"
         lines.append(f"{model}: {search.state}; its finalist is {edge}.")
     for model, name in history.outdone.items():
-        lines.append(
-            f"{model}'s sweep reached {history.score(name):.4f} ({history.settings_text(name)}), above its finalist."
-        )
+        reached, finalist = (f"{history.score(trial):.4f}" for trial in (name, history.finalists[model]))
+        if reached != finalist:
+            lines.append(f"{model}'s sweep reached {reached} ({history.settings_text(name)}), above its finalist.")
     if not all(search.enough for search in found.values()):
         lines.append(
             "For the report to call the baselines tuned, raise `search.trials` or widen the ranges, and --amend."

@@ -11,14 +11,17 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+import pyarrow.compute as pc
 
 import eval_core
 from soundcheck import stats
 from soundcheck.comparison import lists
+from soundcheck.comparison.roles import Options
 from soundcheck.config.view import metric_name
-from soundcheck.data.settings import Dialect
+from soundcheck.data.table import refuse_unseen
 from soundcheck.data.text import COMPRESSED
 from soundcheck.stats.lists import scored
+from soundcheck.survey.sheet import Sheet
 from soundcheck.system import grids, machine
 from soundcheck.system.errors import UserError
 
@@ -66,26 +69,32 @@ class Comparison:
         return [scores, claims] if self.comparisons else [scores]
 
 
-def compare(
-    truth: Any, runs: Any, k: int = 10, metric: str = "ndcg", *, encoding: str = "utf-8", decimal: str | None = None
-) -> Comparison:
+def compare(truth: Any, runs: Any, k: int = 10, metric: str = "ndcg", **options: Any) -> Comparison:
     """Six metrics at cutoff k for each run, and a corrected paired comparison of every two runs on `metric`.
 
     The truth and each run are a path or a data frame. `runs` is one run, a list of them, or a dict from name to run.
+    `options` are the command's flags, such as `threshold=4` or `score="predicted"`.
     """
     if metric not in eval_core.METRICS:
         raise UserError(f"There is no metric {metric!r}; choose one of {', '.join(eval_core.METRICS)}.")
     if not isinstance(k, int | np.integer) or not 1 <= k <= 10**9:
         raise UserError(f"The cutoff k is {k}; give a whole number from 1, such as 10.")
-    k, dialect = int(k), Dialect.checked({"encoding": encoding, "decimal": decimal})
+    k, chosen = int(k), Options.checked(options)
     named = _by_name(runs)
-    held_out = _read(lists.read_truth, "truth", truth, dialect)
+    held_out = _read(lists.read_truth, "truth", truth, chosen)
+    read_run = partial(lists.read_run, k=k, padded=pc.index(held_out.item_ids, lists.PADDING).as_py() < 0)
+    seen, sheets = [held_out.seen], {"truth": held_out.sheet}
 
     def score(name: str) -> tuple[dict[str, np.ndarray], dict[str, int], list[str]]:
-        return _score(name, _read(partial(lists.read_run, k=k), name, named[name], dialect), held_out, k)
+        run = _read(read_run, name, named[name], chosen)
+        seen.append(run.seen)
+        sheets[f"run {name}"] = run.sheet
+        return _score(name, run, held_out, k)
 
     with ThreadPoolExecutor(min(machine.cores() + 1, 8)) as pool:
         scores, counts, notes = zip(*pool.map(score, named), strict=True)
+    chosen.refuse_unused([sheet.layout for sheet in sheets.values()])
+    refuse_unseen(chosen.keep, seen)
     per_user = dict(zip(named, scores, strict=True))
     return Comparison(
         k=k,
@@ -116,18 +125,18 @@ def _by_name(runs: Any) -> dict[str, Any]:
     return {f"{stem} ({n})": run for n, (stem, run) in enumerate(zip(stems, runs, strict=True), 1)}
 
 
-def _read(reader: Callable[[Path, Dialect], T], name: str, source: Any, dialect: Dialect) -> T:
+def _read(reader: Callable[[Path, Options], T], name: str, source: Any, options: Options) -> T:
     if isinstance(source, str | os.PathLike):
-        return reader(Path(source), dialect)
+        return reader(Path(source), options)
     from soundcheck.data.parquet import write_table
 
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "the data frame")  # messages name the file
+        path = Path(folder, "frame.parquet")
         try:
             write_table(source, path)
-            return reader(path, Dialect(format="parquet"))
+            return reader(path, options)
         except UserError as error:
-            raise UserError(f"{name}: {error}") from None
+            raise UserError(f"{name}: {error}".replace(path.name, "the data frame")) from None
 
 
 def _score(
@@ -144,6 +153,7 @@ def _score(
     missing, extra = len(truth.user_ids) - int((users >= 0).sum()), int((users < 0).sum())
     tied = int(run.tied[hit].sum())
     notes = {
+        _columns_used(run.sheet): True,
         f"users with no list, scored as 0: {missing:,}": missing,
         f"users with no held-out items, ignored: {extra:,}": extra,
         f"hits that tie with another item, placed by item id: {tied:,}": tied,
@@ -157,10 +167,20 @@ def _score(
     )
 
 
+def _columns_used(sheet: Sheet) -> str:
+    shapes = {"trec": "TREC's format", "lines": "lines of a user and items", "lists": "a user and a cell of items"}
+    if sheet.layout.format in shapes:
+        return f"read as {shapes[sheet.layout.format]}"
+    used = [f"{role} from {sheet.label(column)}" for role, column in sheet.roles.items()]
+    used += [f"{sheet.label(column)} {note}" for column, note in sheet.notes.items()]
+    return ", ".join(used) + (f"; not used: {', '.join(map(sheet.label, sheet.unused))}" if sheet.unused else "")
+
+
 def _truth_notes(truth: lists.Truth) -> list[str]:
     notes = {
+        f"The truth: {_columns_used(truth.sheet)}.": True,
         f"Scored users: {len(truth.user_ids):,}. Held-out items: {len(truth.pairs):,}.": True,
-        f"Users with no relevance above 0, not scored: {truth.empty_users:,}.": truth.empty_users,
+        f"Users with nothing relevant, not scored: {truth.empty_users:,}.": truth.empty_users,
         "The truth has grades of relevance; every grade above 0 counts the same.": truth.graded,
     }
     return [note for note, applies in notes.items() if applies]

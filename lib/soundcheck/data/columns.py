@@ -1,10 +1,14 @@
 """Decides which column is the user, the item, the name, the count and the time."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import takewhile
+from typing import TYPE_CHECKING
 
 from soundcheck.system.errors import UserError
+
+if TYPE_CHECKING:
+    from soundcheck.data.layout import Layout
 
 _USERS = "user listener customer member reviewer visitor account viewer reader player client person profile subscriber"
 _ITEMS = "item artist band movie product book anime game business video film article song track recording album"
@@ -36,10 +40,14 @@ HEADINGS = {
 }
 # What ranked lists and their truth add.
 LIST_HEADINGS = {
-    "user": _spellings("query topic q", "id", ""),
-    "item": [*_spellings("doc document corpus recommendeditem recommendation", "id", "no", ""), "pid"],
+    "user": [*_spellings("query topic q", "id"), "query", "topic", "q"],
+    "item": [*_spellings("doc document corpus recommendeditem recommendation", "no", "id", ""), "pid"],
     "relevance": _spellings("relevance rel relevant label grade judgment judgement", ""),
-    "score": _spellings("score prediction pred predictedrating est similarity sim probability rating weight", "", "s"),
+    "score": _spellings(
+        "score prediction predicted pred predictedrating predictedscore est similarity sim probability rating weight",
+        "",
+        "s",
+    ),
     "rank": _spellings("rank position pos ranking", ""),
 }
 _KNOWN = {"id", "name"}.union(*HEADINGS.values(), *LIST_HEADINGS.values())
@@ -53,7 +61,13 @@ TIME_PARTS = ("month", "day", "hour", "minute", "second")  # the roles of the co
 
 def plain(heading: str) -> str:
     # RecBole writes `user_id:token`, and people add units: `Plays (total)`.
-    return re.sub(r":(token|float)$|\s\(.*\)$|[\W_]", "", heading.casefold())
+    return re.sub(r":(token|float)(_seq)?$|\s\(.*\)$|[\W_]", "", heading.casefold())
+
+
+def as_kept(cell: str) -> str:
+    """A value as `keep` compares it, so that a flag matches however a tool spelled it."""
+    cell = cell.strip().casefold()
+    return {"true": "1", "false": "0"}.get(cell, re.sub(r"^(-?\d+)\.0+$", r"\1", cell))
 
 
 def is_heading(cell: str) -> bool:
@@ -80,9 +94,12 @@ def by_heading(header: Sequence[str], headings: Mapping[str, Sequence[str]], tak
     return roles
 
 
-def choose(source: str, header: list[str] | None, sample: list[list[str]], given: dict[str, Choice]) -> dict[str, int]:
-    """The position of each role's column. Given columns come first, then headings, then the cells' looks."""
-    cells, headings = list(zip(*sample, strict=True)), [plain(heading) for heading in header or []]
+def of(source: str, layout: "Layout", given: dict[str, Choice], spoken_for: Collection[int] = ()) -> dict[str, int]:
+    """The position of each role's column, if it has one. Given columns come first, then headings, then looks."""
+    if layout.format in ("lines", "lists"):
+        return {"user": 0, "item": 1}
+    header, cells = layout.header, list(zip(*layout.sample, strict=True))
+    headings = [plain(heading) for heading in header or []]
     if (
         given.get("time") is None
         and {"year", "month", "day"} <= set(headings)
@@ -93,23 +110,19 @@ def choose(source: str, header: list[str] | None, sample: list[list[str]], given
         if {plain(str(part)) for part in parts} == set(units := ("year", *TIME_PARTS)[: len(parts)]):
             parts = units  # in whatever order they were named
         given = given | dict(zip(("time", *TIME_PARTS), parts, strict=False))
-    roles = {role: _position(source, header, len(cells), role, choice) for role, choice in given.items() if choice}
+    roles = {role: position(source, header, len(cells), role, choice) for role, choice in given.items() if choice}
     if "user" in roles and roles["user"] == roles.get("item"):
         raise UserError(f"{source}: the user and the item are the same column; choose two different ones.")
     if header and any(map(is_heading, header)):
-        roles = _from_header(source, header, cells, roles)
+        roles = _from_header(["" if n in spoken_for else name for n, name in enumerate(header)], cells, roles)
     else:
-        roles = _from_cells(cells, roles, unnamed={n for n, heading in enumerate(header or []) if not heading})
-    if missing := [role for role in ("user", "item") if role not in roles]:
-        listed = ", ".join(header) if header else f"1 to {len(cells)}"
-        raise UserError(
-            f"{source}: cannot tell which column ({listed}) is the {missing[0]}; "
-            f"name it with `columns: {{{missing[0]}: ...}}` (--{missing[0]})."
+        roles = _from_cells(
+            cells, roles, unnamed={*spoken_for, *(n for n, name in enumerate(header or []) if not name)}
         )
     return {role: roles[role] for role in given if role in roles and given[role] is not False}
 
 
-def _position(source: str, header: list[str] | None, width: int, role: str, choice: Choice) -> int:
+def position(source: str, header: list[str] | None, width: int, role: str, choice: Choice) -> int:
     for spelling in (str, plain):
         if isinstance(choice, str) and spelling(choice) in (names := [spelling(name) for name in header or []]):
             return names.index(spelling(choice))
@@ -119,7 +132,7 @@ def _position(source: str, header: list[str] | None, width: int, role: str, choi
     raise UserError(f"{source} has no column {choice!r} for the {role}; give {options}a number from 1 to {width}.")
 
 
-def _from_header(source: str, header: list[str], cells: list[tuple[str, ...]], roles: dict[str, int]) -> dict[str, int]:
+def _from_header(header: list[str], cells: list[tuple[str, ...]], roles: dict[str, int]) -> dict[str, int]:
     roles = by_heading(header, HEADINGS, roles)
     if "item" in roles:
         thing = re.sub("(mbid|idx|id|uri|code)$", "", plain(header[roles["item"]]))

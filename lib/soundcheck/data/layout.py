@@ -3,16 +3,17 @@
 import re
 from collections import Counter
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from soundcheck.data import text
+from soundcheck.data import json_records, text
 from soundcheck.data.columns import HEADINGS, is_heading, kind_of, plain
 from soundcheck.data.settings import Dialect, Format
 from soundcheck.system.errors import UserError
 
 SAMPLE = 1000  # lines
 PREAMBLE = 20  # rows in which a header is looked for
+LISTED = r"""[^\s,\[\]'"]+"""  # an id in a cell such as `11 12` or `[11, 12]`
 Row = tuple[int, list[str]]
 
 
@@ -25,6 +26,7 @@ class Layout:
     quoted: bool = False
     start: int = 0  # lines before the first row
     titles: int = 0  # those of them that are neither blank nor the header
+    stored: Format | None = None  # the kind of file that holds `lists`
 
     @property
     def width(self) -> int:
@@ -32,40 +34,63 @@ class Layout:
 
 
 def detect(path: Path, dialect: Dialect, ragged: bool = True) -> Layout:
-    """With `ragged`, uneven rows with no header are taken for user-then-items lines."""
-    if dialect.format == "parquet" or (dialect.format is None and path.suffix.lower() in (".parquet", ".pq")):
+    """With `ragged`, uneven rows with no header are taken for user-then-items lines, and cells of ids for lists."""
+    layout = _detect(path, dialect, ragged)
+    if dialect.format == "lists" and layout.width != 2:
+        raise UserError(f"{path.name} has {layout.width} columns, and `lists` is for a user and a cell of items.")
+    guessing = ragged and dialect.format is None and layout.format != "lines"
+    if dialect.format == "lists" or (guessing and _holds_lists(layout)):
+        return replace(layout, format="lists", stored=layout.format)
+    return layout
+
+
+def _detect(path: Path, dialect: Dialect, ragged: bool) -> Layout:
+    unsaid = dialect.format in (None, "lists")
+    if dialect.format == "parquet" or (unsaid and path.suffix.lower() in (".parquet", ".pq")):
         from soundcheck.data import parquet
 
         return Layout("parquet", *parquet.head(path, SAMPLE))
-    lines = _first_lines(path, dialect.encoding)
+    lines = first_lines(path, dialect.encoding)
+    if dialect.format == "json" or (unsaid and re.match(r'\s*\[?\s*\{\s*"', "".join(lines[:9]))):
+        return Layout("json", *json_records.head(path, dialect.encoding, SAMPLE))
     separator = dialect.separator or _separator(lines)
     quoted = len(separator) == 1 and (_quoted(lines, separator) if dialect.quoted is None else dialect.quoted)
     rows = [(at, [cell.strip() for cell in cells]) for at, cells in text.split(lines, separator, quoted)]
     rows = [(at, cells) for at, cells in rows if any(cells)]
-    while rows and rows[0][1][0].startswith(("#", "sep=")) and not _names_columns(rows[0][1]):
+    while rows and rows[0][1][0].startswith(("#", "%", "sep=")) and not _names_columns(rows[0][1]):
         rows.pop(0)
+    if lines[0].startswith("%%MatrixMarket"):
+        if not re.search("coordinate .* general", lines[0]):
+            raise UserError(f"{path.name} does not list every pair; pass scipy.io.mmread of it to soundcheck.init.")
+        rows, dialect = rows[1:], dialect.model_copy(update={"format": "delimited", "header": False})  # the sizes
     if not any(len(cells) > 1 for _, cells in rows):
         raise UserError(f"{path.name} has no rows of two or more columns; if it should, set `separator` (--separator).")
     if dialect.format == "lines" or (ragged and dialect.format is None and _uneven(rows, separator)):
-        return Layout("lines", ["user", "item"], [], separator, quoted, rows[0][0])
+        sample = [[cells[0], " ".join(cells[1:])] for _, cells in rows]
+        return Layout("lines", ["user", "item"], sample, separator, quoted, rows[0][0])
     return _table(path, lines, rows, separator, quoted, dialect.header)
 
 
-def _first_lines(path: Path, encoding: str) -> list[str]:
+def _holds_lists(layout: Layout) -> bool:
+    """Kaggle's shape: each user once, beside a cell of ids."""
+    if layout.width != 2 or len({row[0] for row in layout.sample}) < len(layout.sample):
+        return False
+    lists = [re.findall(LISTED, row[1]) for row in layout.sample]
+    return any(len(ids) > 1 for ids in lists) and all(re.search(r"\d", id_) for ids in lists for id_ in ids)
+
+
+def first_lines(path: Path, encoding: str) -> list[str]:
     with closing(text.blocks(path, encoding)) as blocks:
         lines = next(blocks, "").split("\n", SAMPLE)[:-1]
-    if any("\0" in line for line in lines):
+    if any("\0" in line for line in lines) or path.suffix.lower() in text.BINARY:
         raise text.not_text(path, encoding)
-    written = "".join(lines).strip()
-    if not written:
+    if not "".join(lines).strip():
         raise UserError(f"{path.name} is empty; give a file with a user and an item on each row.")
-    if re.match(r'\[?\s*\{\s*"', written):
-        raise UserError(f"{path.name} is JSON; save it as CSV or Parquet, for example with pandas.read_json.")
     return lines
 
 
 def _separator(lines: list[str]) -> str:
-    body = [line for line in lines if line.strip() and not line.startswith(("#", "sep="))]
+    body = [line for line in lines if line.strip() and not line.startswith(("#", "%", "sep="))]
     for mark in "\t,;|":
         if any(_names_columns(line.split(mark)) for line in body[:PREAMBLE]):
             return mark

@@ -9,17 +9,19 @@ import numpy as np
 import pyarrow as pa
 
 from soundcheck.data import filters, merge
-from soundcheck.data.columns import TIME_PARTS
 from soundcheck.data.events import Events
 from soundcheck.data.rows import examine, read_names, read_rows
-from soundcheck.data.settings import Columns, DataSettings
+from soundcheck.data.settings import DataSettings
 from soundcheck.data.sources import locate
+from soundcheck.data.table import refuse_unseen
 from soundcheck.system.errors import UserError
 
+REPLACED = "ratings of a pair that has another"
 
-def load(settings: DataSettings, root: Path, *, keep_time: bool) -> Events:
+
+def load(settings: DataSettings, root: Path, *, keep_time: bool, period: merge.Period | None = None) -> Events:
     """One row per pair, or with `keep_time` per pair and time. The result does not depend on the order of the rows."""
-    events = _generate(settings, keep_time) if settings.generated else _read(settings, root, keep_time)
+    events = _generate(settings, keep_time) if settings.generated else _read(settings, root, keep_time, period)
     report, rows = events.report, len(events.user)
     events = merge.add_repeats(events)
     steps = [_step("as read", events)]
@@ -41,31 +43,6 @@ def load(settings: DataSettings, root: Path, *, keep_time: bool) -> Events:
     return replace(merge.compact(events), report=report | {"steps": steps} | sizes)
 
 
-def describe(settings: DataSettings, root: Path) -> tuple[DataSettings, Events]:
-    """The settings with the format and columns that all the files share, and a full reading."""
-    if settings.generated:
-        return settings, load(settings, root, keep_time=False)
-    paths = locate(settings, root, download=True)
-    events = load(settings, root, keep_time=_timed(paths, settings))
-    first, *others = (_detected(path, settings) for path in _with_pairs(paths, settings))
-    shared = {key: value for key, value in first.items() if all(other.get(key) == value for other in others)}
-    return settings.model_copy(update=shared), events
-
-
-def _detected(path: Path, settings: DataSettings) -> dict[str, Any]:
-    layout, roles = examine(path, settings)
-    found: dict[str, Any] = {"format": layout.format, "separator": layout.separator or None}
-    if layout.format != "lines":
-        header = layout.header or [""] * layout.width
-        named: dict[str, Any] = {
-            role: header[n] if header[n] and header.count(header[n]) == 1 else n + 1 for role, n in roles.items()
-        }
-        if parts := [named.pop(role) for role in TIME_PARTS if role in named]:
-            named["time"] = (named["time"], *parts)
-        found["columns"] = Columns(**settings.columns.model_dump(exclude_none=True) | named)
-    return found
-
-
 def _with_pairs(paths: list[Path], settings: DataSettings) -> list[Path]:
     return paths[:-1] if settings.names else paths
 
@@ -81,14 +58,18 @@ def _generate(settings: DataSettings, keep_time: bool) -> Events:
     return merge.in_order(replace(events, time=events.time if keep_time else None, report=report))
 
 
-def _read(settings: DataSettings, root: Path, keep_time: bool) -> Events:
+def _read(settings: DataSettings, root: Path, keep_time: bool, period: merge.Period | None) -> Events:
     paths = locate(settings, root, download=True)
-    parts = [read_rows(path, settings, keep_time) for path in _with_pairs(paths, settings)]
+    timed = _timed(paths, settings)
+    parts = [
+        read_rows(path, settings, keep_time or (settings.ratings and timed)) for path in _with_pairs(paths, settings)
+    ]
+    refuse_unseen(settings.keep, [part.seen for part in parts])
     rows, dropped = sum(part.read for part in parts), sum((part.dropped for part in parts), Counter[str]())
-    if not any(len(part.count) for part in parts):
-        reasons = ", ".join(f"{count:,} {reason}" for reason, count in dropped.items())
-        raise UserError(f"{paths[0].name} has no usable rows ({reasons}); check `columns` and `threshold`.")
-    names = read_names(paths[-1], settings) if settings.names else None
+    _refuse_nothing(paths[0], sum(len(part.count) for part in parts), dropped)
+    names, dropped["misshapen rows of the names table"] = (
+        read_names(paths[-1], settings) if settings.names else (None, 0)
+    )
     kinds = [kind for kind, files in enumerate((settings.files, settings.validation, settings.test)) for _ in files]
     events = merge.join(parts, kinds, names)
     del parts
@@ -99,7 +80,27 @@ def _read(settings: DataSettings, root: Path, keep_time: bool) -> Events:
         earlier = "an earlier part" if settings.validation else "train"
         dropped[f"test rows whose pair is also in {earlier}"] = int(leaked.sum())
         events = merge.select(events, ~leaked)
-    return replace(events, report={"rows": rows, "dropped": dict(+dropped), "timed": _timed(paths, settings)})
+    if settings.ratings:
+        events = _standing(events, settings.threshold, period, dropped)
+        _refuse_nothing(paths[0], len(events.user), dropped)
+        events = events if keep_time else replace(events, time=None)
+    return replace(events, report={"rows": rows, "dropped": dict(+dropped), "timed": timed})
+
+
+def _standing(events: Events, threshold: float | None, period: merge.Period | None, dropped: Counter[str]) -> Events:
+    rated = merge.select(events, merge.latest(events, period))
+    dropped[REPLACED] = len(events.user) - len(rated.user)
+    if threshold is None:
+        return rated
+    liked = merge.select(rated, rated.count >= threshold)
+    dropped[f"ratings below {threshold:g}"] = len(rated.user) - len(liked.user)
+    return replace(liked, count=np.ones(len(liked.user)))
+
+
+def _refuse_nothing(path: Path, rows: int, dropped: Counter[str]) -> None:
+    if not rows:
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in (+dropped).items())
+        raise UserError(f"{path.name} has no usable rows ({reasons}); check `columns` and `threshold`.")
 
 
 def has_times(settings: DataSettings, root: Path) -> bool:

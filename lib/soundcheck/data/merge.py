@@ -1,5 +1,6 @@
 """Joins the files' rows into one set of events, in an order that owes nothing to the order of the rows."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,8 @@ import pyarrow.compute as pc
 
 from soundcheck.data.events import Events
 from soundcheck.data.rows import Rows
+
+Period = Callable[[np.ndarray], np.ndarray]  # which side of a timeline's cuts each time is on
 
 
 def join(parts: list[Rows], kinds: list[int], names: pa.Table | None) -> Events:
@@ -63,6 +66,18 @@ def also_earlier(events: Events) -> np.ndarray:
     assert events.published is not None
     first = starts(events.user, events.item)
     return events.published > events.published[first][np.cumsum(first) - 1]
+
+
+def latest(events: Events, period: Period | None) -> np.ndarray:
+    """The row of each pair's latest rating, or of its lowest where time cannot tell them apart.
+
+    On a timeline, it is the latest in the period of the pair's first, so that nothing after a cut changes the past.
+    """
+    first = starts(events.user, events.item)
+    pair, time = np.cumsum(first) - 1, np.zeros(len(first)) if events.time is None else events.time
+    periods = period(time) if period else np.zeros(len(first))
+    order = np.lexsort([events.count, -time, periods, pair])
+    return order[first]
 
 
 def add_repeats(events: Events) -> Events:

@@ -14,6 +14,8 @@ from soundcheck.data.settings import DataSettings, Dialect
 from soundcheck.data.table import MISSHAPEN, InvalidRow, Table, is_blank, read
 from soundcheck.system.errors import UserError
 
+_OR_SKIP = "Correct it, or set `skip_invalid: true` (--skip-invalid)."
+
 
 @dataclass
 class Rows:
@@ -24,13 +26,21 @@ class Rows:
     names: pa.Table  # item, name, and the number of rows that use this name
     read: int
     dropped: Counter[str]
+    seen: dict[str, set[str]]
 
 
 def examine(path: Path, settings: DataSettings) -> tuple[Layout, dict[str, int]]:
     layout = detect(path, settings)
-    if layout.format == "lines":
-        return layout, {"user": 0, "item": 1}
-    return layout, columns.choose(path.name, layout.header, layout.sample, settings.columns.model_dump())
+    named = [*settings.keep, *settings.ignore]
+    spoken_for = [columns.position(path.name, layout.header, layout.width, "`keep` or `ignore`", n) for n in named]
+    roles = columns.of(path.name, layout, settings.columns.model_dump(), spoken_for)
+    if missing := [role for role in ("user", "item") if role not in roles]:
+        listed = ", ".join(layout.header) if layout.header else f"1 to {layout.width}"
+        raise UserError(
+            f"{path.name}: cannot tell which column ({listed}) is the {missing[0]}; "
+            f"name it with `columns: {{{missing[0]}: ...}}` (--{missing[0]})."
+        )
+    return layout, roles
 
 
 def read_rows(path: Path, settings: DataSettings, keep_time: bool) -> Rows:
@@ -43,10 +53,10 @@ def read_rows(path: Path, settings: DataSettings, keep_time: bool) -> Rows:
         )
     roles = {role: column for role, column in roles.items() if keep_time or role not in ("time", *columns.TIME_PARTS)}
     try:
-        table = read(path, layout, roles, settings.encoding, settings.skip_invalid)
+        table = read(path, layout, roles, settings.encoding, settings.skip_invalid, settings.keep)
         rows = _checked(table, settings)
     except InvalidRow as error:
-        raise UserError(f"{error} Correct it, or set `skip_invalid: true` (--skip-invalid).") from None
+        raise UserError(f"{error} {_OR_SKIP}") from None
     rows.read += layout.titles
     rows.dropped["lines above the table"] += layout.titles
     return rows
@@ -70,6 +80,7 @@ def _checked(table: Table, settings: DataSettings) -> Rows:
         _name_votes(item[:0], item_ids, item[:0], names) if name is None else _name_votes(item, item_ids, name, names),
         len(keep) + table.dropped[MISSHAPEN],
         table.dropped,
+        table.seen,
     )
 
 
@@ -93,12 +104,15 @@ def _counts(table: Table, settings: DataSettings) -> np.ndarray:
     table.reject(
         ~np.isfinite(count),
         "rows whose count is not a number",
-        lambda row: f"the count {cells[row].as_py()!r} is not a number",
+        lambda row: f"the count {cells[row].as_py()!r} is not a number (--count none ignores the column)",
     )
     if settings.threshold is not None:
+        if settings.ratings:  # the threshold waits until it is known which rating stands
+            return count
         table.drop(count < settings.threshold, f"ratings below {settings.threshold:g}")
         return np.ones(len(count))
-    table.reject(count < 0, "rows with a negative count", lambda row: f"the count {cells[row]} is negative")
+    advice = "(--count none ignores the column, and --threshold keeps the high values)"
+    table.reject(count < 0, "rows with a negative count", lambda row: f"the count {cells[row]} is negative {advice}")
     table.drop(count == 0, "rows with a count of 0")
     limits = np.finfo(np.float32)
     table.reject(
@@ -121,10 +135,23 @@ def _times(table: Table, settings: DataSettings) -> np.ndarray:
     return time
 
 
-def read_names(path: Path, settings: DataSettings) -> pa.Table:
-    """A side table from id to name: the columns with such headings, or else the first two."""
+def names_columns(path: Path, settings: DataSettings) -> tuple[Layout, dict[str, int]]:
+    """A side table from id to name: the columns with such headings, or else the first and the next that holds words."""
     layout = detect(path, Dialect(encoding=settings.encoding), ragged=False)
     headings = {"name": ["name", "title", "artistname", "itemname"], "item": ["id", *columns.HEADINGS["item"]]}
     roles = columns.by_heading(layout.header or [], headings, {})
-    table = read(path, layout, roles if len(roles) == 2 else {"item": 0, "name": 1}, settings.encoding)
-    return _name_votes(*table.ids("item"), *table.ids("name"))
+    item = roles.setdefault("item", 1 if roles.get("name") == 0 else 0)
+    others = [n for n in range(layout.width) if n != item]
+    worded = [n for n in others if columns.kind_of([row[n] for row in layout.sample]) == "text"]
+    if "name" not in roles and not worded:
+        raise UserError(f"{path.name} has no column of names; head one `name`.")
+    return layout, {"item": item, "name": roles["name"] if "name" in roles else worded[0]}
+
+
+def read_names(path: Path, settings: DataSettings) -> tuple[pa.Table, int]:
+    """The names, and how many rows were skipped."""
+    try:
+        table = read(path, *names_columns(path, settings), settings.encoding, settings.skip_invalid)
+    except InvalidRow as error:
+        raise UserError(f"{error} {_OR_SKIP}") from None
+    return _name_votes(*table.ids("item"), *table.ids("name")), table.dropped[MISSHAPEN]

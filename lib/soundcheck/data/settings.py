@@ -21,10 +21,15 @@ def _as_paths(value: Any) -> Any:
     return tuple(path.as_posix() if isinstance(path, PurePath) else path for path in paths if path is not None)
 
 
+def _as_words(value: Any) -> Any:
+    return tuple(map(str, value if isinstance(value, list | tuple) else [value]))
+
+
+Words = Annotated[tuple[str, ...], BeforeValidator(_as_words)]
 Paths = Annotated[tuple[str, ...], BeforeValidator(_as_paths)]
 Checksum = Annotated[str, Field(pattern=r"^(sha256:[0-9a-fA-F]{64}|md5:[0-9a-fA-F]{32})$")]
 Column = Annotated[int, Field(strict=True, gt=0)] | str
-Format = Literal["delimited", "parquet", "lines"]
+Format = Literal["delimited", "parquet", "json", "lines", "lists", "trec"]
 
 
 class Columns(Section):
@@ -109,6 +114,9 @@ class DataSettings(Dialect):
     columns: Columns = Columns()
     time_format: str | None = None
     threshold: float | None = Field(default=None, allow_inf_nan=False)
+    ratings: bool = False  # the counts are ratings, so a pair's latest stands and none are added up
+    keep: dict[str, Words] = {}  # a column, and the values whose rows count
+    ignore: Words = ()  # columns that `init` is not to ask about
     skip_invalid: bool = False
     filters: tuple[Filter, ...] = ()
     credit: str | None = None
@@ -117,6 +125,8 @@ class DataSettings(Dialect):
     def _one_origin(self) -> Self:
         if bool(self.files) == bool(self.generated):
             raise ValueError("give exactly one of `files` and `generated`")
+        if self.format == "trec":
+            raise ValueError("the format `trec` is for `compare`")
         if self.generated and (self.validation or self.test or self.names or self.download):
             raise ValueError("`validation`, `test`, `names` and `download` go with `files`, not with `generated`")
         return self

@@ -1,7 +1,8 @@
 """Reads chosen columns of a file as text, remembering each row's line so that a mistake can be pointed at."""
 
+import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -11,11 +12,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from soundcheck.data import text
-from soundcheck.data.layout import Layout
+from soundcheck.data import json_records, text
+from soundcheck.data.columns import TIME_PARTS, as_kept, position
+from soundcheck.data.layout import LISTED, Layout
 from soundcheck.system.errors import UserError
 
-IDS = ("user", "item", "name")  # kept as dictionaries: 17 million rows of plain text would not fit
+# Other columns are kept as dictionaries: 17 million rows of plain text would not fit.
+VALUES = ("count", "relevance", "score", "rank", "time", *TIME_PARTS)
 MISSHAPEN = "rows with too few or too many columns"
 Batch = tuple[list[pa.Array], np.ndarray]  # the wanted columns, and each row's line
 
@@ -29,9 +32,10 @@ class Table:
     lines: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
     keep: np.ndarray = field(default_factory=lambda: np.empty(0, bool))
     dropped: Counter[str] = field(default_factory=Counter)
+    seen: dict[str, set[str]] = field(default_factory=dict)  # the values in each column of `keep`
 
     def where(self, row: int) -> str:
-        return f"{self.source}, {'row' if self.layout.format == 'parquet' else 'line'} {self.lines[row]}"
+        return f"{self.source}, {'line' if self.layout.separator else 'row'} {self.lines[row]}"
 
     def drop(self, rows: np.ndarray, reason: str) -> None:
         self.dropped[reason] += int(np.count_nonzero(rows & self.keep))
@@ -66,7 +70,7 @@ class Table:
             lines += [numbers for _, numbers in group]
             for n, role in enumerate(roles):
                 column = pa.chunked_array([cells[n] for cells, _ in group])
-                chunks[role] += [column.dictionary_encode().combine_chunks()] if role in IDS else column.chunks
+                chunks[role] += [column.dictionary_encode().combine_chunks()] if role not in VALUES else column.chunks
         self.lines = np.concatenate(lines, dtype=np.int32)
         if not len(self.lines):
             raise UserError(f"{self.source} has no usable rows; give a file with a user and an item on each row.")
@@ -82,15 +86,54 @@ def is_blank(codes: np.ndarray, ids: pa.Array) -> np.ndarray:
     return codes == pc.index(ids, "").as_py()
 
 
-def read(path: Path, layout: Layout, roles: dict[str, int], encoding: str, skip_invalid: bool = False) -> Table:
+def read(
+    path: Path,
+    layout: Layout,
+    roles: dict[str, int],
+    encoding: str,
+    skip_invalid: bool = False,
+    keep: Mapping[str, tuple[str, ...]] = {},
+) -> Table:
+    """The rows that `keep` leaves out are dropped before anything else in them is checked."""
     table = Table(path.name, layout, skip_invalid)
-    wanted = list(roles.values())
-    if layout.format == "parquet":
+    roles = roles | {f"keep {name}": position(path.name, layout.header, layout.width, "`keep`", name) for name in keep}
+    wanted, stored = list(roles.values()), layout.stored or layout.format
+    if stored == "parquet":
         batches = _parquet_batches(path, layout, wanted)
+    elif stored == "json":
+        batches = _json_batches(path, layout, wanted, encoding)
     else:
         batches = _text_batches(path, layout, wanted, encoding, table)
-    table.fill(list(roles), batches)
+    table.fill(list(roles), map(_unlisted, batches) if layout.format == "lists" else batches)
+    for name, values in keep.items():
+        codes, cells = table.ids(f"keep {name}")
+        seen = [as_kept(cell) for cell in cells.to_pylist()]
+        table.drop(~np.isin(seen, [as_kept(value) for value in values])[codes], "rows that `keep` leaves out")
+        table.seen[name] = set(seen)
     return table
+
+
+def refuse_unseen(keep: Mapping[str, tuple[str, ...]], seen: list[dict[str, set[str]]]) -> None:
+    """A misspelt value would silently lose its rows."""
+    for name, values in keep.items():
+        found = set().union(*(of_file.get(name, ()) for of_file in seen))
+        if absent := [value for value in values if as_kept(value) not in found]:
+            raise UserError(f"No row has {absent[0]!r} in {name}; `keep` can take {', '.join(sorted(found)[:20])}.")
+
+
+def _unlisted(batch: Batch) -> Batch:
+    (users, cells), lines = batch
+    lists = pa.array([re.findall(LISTED, cell) for cell in cells.to_pylist()], pa.list_(pa.string()))
+    rows = pc.list_parent_indices(lists).to_numpy()
+    return [users.take(rows), lists.flatten()], lines[rows]
+
+
+def _json_batches(path: Path, layout: Layout, wanted: list[int], encoding: str) -> Iterator[Batch]:
+    records, keys, row = json_records.records(path, encoding), layout.header or [], 1
+    while group := list(islice(records, 10_000)):
+        cells = [pa.array([record.get(keys[column], "") for record in group], pa.string()) for column in wanted]
+        yield cells, np.arange(row, row + len(group))
+        row += len(group)
 
 
 def _parquet_batches(path: Path, layout: Layout, wanted: list[int]) -> Iterator[Batch]:
@@ -124,6 +167,10 @@ def _regular(data: bytes, size: int, layout: Layout, wanted: list[int]) -> list[
     separator = layout.separator
     if separator == "::" and b"\t" not in data:
         data, separator = data.replace(b"::", b"\t"), "\t"
+    if layout.format == "trec":
+        if data.startswith(b"#") or b"\n#" in data:
+            return None
+        data = data.replace(b"\t", b" ")
     if layout.format == "lines" or len(separator.encode()) > 1 or (layout.quoted and f'{separator} "'.encode() in data):
         return None
     names = [str(column) for column in range(layout.width)]
@@ -149,7 +196,7 @@ def _regular(data: bytes, size: int, layout: Layout, wanted: list[int]) -> list[
 def _irregular(block: str, line: int, layout: Layout, wanted: list[int], table: Table) -> Batch:
     rows, lines = [], []
     for offset, cells in text.split(block.split("\n")[:-1], layout.separator, layout.quoted):
-        if not "".join(cells).strip():
+        if not "".join(cells).strip() or (layout.format == "trec" and cells[0].startswith("#")):
             continue
         if layout.format == "lines":
             found = [[cells[0], item] for item in cells[1:] if item.strip()]
@@ -165,6 +212,8 @@ def _irregular(block: str, line: int, layout: Layout, wanted: list[int], table: 
 def _whole(cells: list[str], line: int, layout: Layout, wanted: list[int], table: Table) -> bool:
     """Empty cells at the end may come and go. Any other change of width may have shifted the columns."""
     width = layout.width
+    if layout.format == "trec" and len(cells) > width > 4:  # trec_eval ignores what follows a run's tag
+        return True
     if len(cells) == width or (len(cells) > width and not "".join(cells[width:]).strip()):
         swallowed = any("\n" in cell and cell.count(layout.separator) >= width - 1 for cell in cells)
         if not swallowed:

@@ -35,6 +35,25 @@ _OPENERS: dict[str, Callable[[Path], Any]] = {
     ".zip": _open_zip,
 }
 COMPRESSED = tuple(_OPENERS)
+BINARY = [
+    ".npz",
+    ".npy",
+    ".pkl",
+    ".pickle",
+    ".p",
+    ".joblib",
+    ".pt",
+    ".mat",
+    ".h5",
+    ".hdf5",
+    ".feather",
+    ".arrow",
+    ".rds",
+    ".xls",
+    ".xlsx",
+    ".db",
+    ".sqlite",
+]
 
 
 def blocks(path: Path, encoding: str) -> Generator[str, None, None]:
@@ -53,6 +72,11 @@ def blocks(path: Path, encoding: str) -> Generator[str, None, None]:
 
 
 def not_text(path: Path, encoding: str) -> UserError:
+    if path.suffix.lower() in BINARY:
+        return UserError(
+            f"{path.name} is not a text file. Save it as CSV or Parquet; or load it in Python, and pass the sparse "
+            "matrix or data frame to soundcheck.init(folder, data)."
+        )
     return UserError(
         f"{path.name} is not {encoding} text; set `encoding` (--encoding) to the one it was saved in, "
         "such as cp1252 or utf-16, or save it as UTF-8 CSV."

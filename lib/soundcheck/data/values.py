@@ -29,7 +29,7 @@ def _grouped(mark: str) -> str:
 
 def numbers(table: Table, role: str, decimal: str | None) -> np.ndarray:
     cells = table.columns[role]
-    if table.layout.format == "parquet":
+    if table.layout.format in ("parquet", "json", "trec"):
         decimal = "."
     # A count of 25.000 may be twenty-five thousand, so counts with a point get a closer look.
     if decimal == "." or (decimal is None and (role != "count" or not pc.any(pc.match_substring(cells, ".")).as_py())):

@@ -23,6 +23,7 @@ from soundcheck.system.errors import UserError
 
 if TYPE_CHECKING:
     from soundcheck.data.events import Events
+    from soundcheck.survey.source import Reading
 
 MUSIC = {"user": "listener", "users": "listeners", "item": "artist", "items": "artists"}
 PLAIN = {"user": "user", "users": "users", "item": "item", "items": "items"}
@@ -50,8 +51,7 @@ search:
 @dataclass(frozen=True)
 class Started:
     path: Path
-    settings: DataSettings
-    report: dict[str, Any]  # of the reading
+    reading: "Reading"
     seconds: float  # a rough time for the search
     left_out: dict[str, str]
 
@@ -77,10 +77,11 @@ def init(folder: str | os.PathLike[str], data: Any, *, split: str | None = None,
 
 
 def start(root: Path, given: DataSettings, split: str | None) -> Started:
-    from soundcheck.data.load import describe
+    from soundcheck.survey.source import describe
 
     target = _vacant(root)
-    settings, events = describe(given, Path())
+    reading = describe(given, Path(), for_study=True)
+    settings, events = reading.settings, reading.events
     report, by = events.report, _protocol(events, split)
     SplitSettings.checked({"by": by}, "The split").suits(settings)
     facts = TrainFacts(report["users"], report["items"], counted=True, mean_log_count=1)
@@ -109,7 +110,7 @@ def start(root: Path, given: DataSettings, split: str | None) -> Started:
     starter.furnish(root)
     files.write(target, text.encode())
     each = sum(model.trial_seconds(facts.users, facts.items, report["pairs"]) for model in models.values())
-    return Started(target, settings, report, 20 + each * (trials + 4) / machine.cores(), left_out)
+    return Started(target, reading, 20 + each * (trials + 4) / machine.cores(), left_out)
 
 
 def _protocol(events: "Events", asked: str | None) -> str:

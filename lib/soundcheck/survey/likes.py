@@ -1,0 +1,94 @@
+"""Columns that may say that a row is not a like: ratings, 0/1 labels and kinds of event."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from soundcheck.data.columns import as_kept, plain
+from soundcheck.survey.sheet import Question, Sheet
+
+_RATING = re.compile("rating|stars|overall|score|grade")
+_VAGUE = ("", "weight", "weights", "value", "values")
+_LABEL = re.compile("(is|has|was)?(label|target|y|click(ed)?|(dis)?liked?|skip(ped)?|recommend(ed)?|relevant|votedup)")
+_KIND = re.compile("(event|action|behaviou?r|interaction|activity|feedback|reaction)(type|name|kind)?|type|status")
+_EVENT = re.compile(
+    "(un|dis)?like[ds]?|(thumbs?)?(up|down)(vote)?|love|hate|ban|skip(ped)?|play(ed)?|listen|(page)?view(ed)?|pv|"
+    "impression|click(ed)?|(addto|removefrom)?cart|buy|purchased?|fav(ou?rite)?|positive|negative"
+)
+_AGAINST = re.compile("un|dis|(thumbs?)?down|hate|ban|skip|impression|remove|negative|(0|-1|no?)$")
+_TWO_SIDED = {"0", "1", "-1", "yes", "no", "y", "n"}
+
+
+def is_rating_heading(heading: str) -> bool:
+    return bool(_RATING.search(plain(heading)))
+
+
+def holds_ratings(sheet: Sheet, column: int) -> bool:
+    """By its heading or, where that is silent, by a scale of a few whole or half steps."""
+    heading = plain(sheet.heading(column))
+    if is_rating_heading(heading):
+        return bool(sheet.numbers(column))
+    return (heading in _VAGUE or heading.isdecimal()) and _on_a_scale(sheet.numbers(column), 10)
+
+
+def _on_a_scale(values: set[float], top: int) -> bool:
+    return len(values) > 1 and 3 <= max(values) <= top and all(v >= -1 and (2 * v).is_integer() for v in values)
+
+
+def settle(sheet: Sheet, keep: Mapping[str, tuple[str, ...]], ignore: Iterable[str]) -> None:
+    """Marks the columns that the user has spoken for."""
+    sheet.notes |= {sheet.position(name, "`ignore`"): "set aside" for name in ignore}
+    sheet.notes |= {sheet.position(name, "`keep`"): f"keeps {', '.join(values)}" for name, values in keep.items()}
+
+
+def questions(sheet: Sheet, role: str) -> list[Question]:
+    """About the unused columns, unless the user has said which rows count. `role` is the flag that takes a rating."""
+    ratings = [n for n in sheet.unused if _may_be_ratings(sheet, n)]
+    kinds = [n for n in sheet.unused if _names_events(sheet, n)]
+    labels = [n for n in sheet.unused if _is_label(sheet, n)]
+    named = [n for n in labels if _LABEL.fullmatch(plain(sheet.heading(n)))]
+    if role in sheet.roles and holds_ratings(sheet, sheet.roles[role]):  # they say more than a nameless flag does
+        ratings, labels = [], named
+    doubtful = list(dict.fromkeys([*kinds, *named, *ratings, *labels]))
+    if not doubtful:
+        return []
+    answers = {}
+    for n in doubtful[:4]:
+        liked = sorted(value for value in sheet.distinct(n) if not _AGAINST.match(as_kept(value)))
+        if n in ratings:
+            answers[f"{sheet.flag(role, n)} {threshold(sheet, n)}"] = "ratings of at least this count; choose yours"
+        elif plain(sheet.heading(n)).startswith(("skip", "dislike")):
+            answers[sheet.flag("keep", n, ["0"])] = "only these rows count"
+        else:
+            answers[sheet.flag("keep", n, liked[:12] or ["1"])] = "only these rows count; choose your own values"
+    answers[" ".join(sheet.flag("ignore", n) for n in doubtful)] = "every row counts"
+    return [Question(f"{', '.join(map(sheet.label, doubtful))} may say that a row is not a like.", answers)]
+
+
+def threshold(sheet: Sheet, column: int) -> str:
+    top = max(sheet.numbers(column), default=5)
+    return f"--threshold {4 if 1 < top <= 5 else 7 if 5 < top <= 10 else float(f'{0.7 * top:.2g}'):g}"
+
+
+def _of_the_row(sheet: Sheet, column: int) -> bool:
+    return not sheet.describes(column, "user") and not sheet.describes(column, "item")
+
+
+def _may_be_ratings(sheet: Sheet, column: int) -> bool:
+    if is_rating_heading(sheet.heading(column)):
+        return bool(sheet.numbers(column))
+    return _on_a_scale(sheet.numbers(column), 5) and min(sheet.numbers(column)) > 0 and _of_the_row(sheet, column)
+
+
+def _names_events(sheet: Sheet, column: int) -> bool:
+    values = sheet.distinct(column)
+    if _KIND.fullmatch(heading := plain(sheet.heading(column))) and len(values) <= 30:
+        return heading not in ("type", "status") or _of_the_row(sheet, column)
+    return 3 * sum(bool(_EVENT.fullmatch(plain(value))) for value in values) >= len(values) > 0
+
+
+def _is_label(sheet: Sheet, column: int) -> bool:
+    """A known heading is enough, since a sorted file may begin with one value only."""
+    values = set(map(as_kept, sheet.distinct(column)))
+    if not values <= _TWO_SIDED:
+        return False
+    return bool(_LABEL.fullmatch(plain(sheet.heading(column)))) or (len(values) > 1 and _of_the_row(sheet, column))

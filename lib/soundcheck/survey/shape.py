@@ -1,0 +1,92 @@
+"""Whether the user, the item and the count are plain: known headings, or a shape that cannot be mistaken."""
+
+import re
+from collections.abc import Mapping
+from itertools import pairwise
+
+from soundcheck.data.columns import HEADINGS, LIST_HEADINGS, Choice, is_heading, kind_of, plain
+from soundcheck.data.settings import Dialect
+from soundcheck.survey.sheet import Question, Sheet
+
+_LISTS = re.compile("(item|track|artist|product)(id)?(s|list|seq|sequence)|predictions?|recommendations|recs|labels")
+
+
+def of_layout(sheet: Sheet, dialect: Dialect) -> list[Question]:
+    """These come first, since the columns' roles mean nothing until they are settled."""
+    header, first = sheet.layout.header, sheet.layout.sample[0]
+    if dialect.header is None and not header and first == [str(n) for n in range(len(first))]:
+        answers = {"--header": "it numbers the columns, as pandas does", "--no-header": "it is a row like the others"}
+        return [Question(f"The first row, {','.join(first)}, may be a header.", answers)]
+    if dialect.format is not None:
+        return []
+    if _is_wide(sheet):
+        doubt = "This looks like a wide table, with a row for each user and a column for each item."
+        return [Question(f"{doubt} Give a row for each pair instead, as pandas.melt makes, without the empty cells.")]
+    spaced = len(first) == 2 and _once_each(sheet, 0) and any(" " in cell for cell in sheet.cells[1])
+    if spaced and sheet.layout.format != "lists" and _LISTS.fullmatch(plain(sheet.heading(1))):
+        answers = {"--format lists": "each word is an item", "--format delimited": "each cell is one item"}
+        return [Question(f"{sheet.label(1)} may hold a list in each cell.", answers)]
+    return []
+
+
+def of_ids(sheet: Sheet, given: Mapping[str, Choice], prefix: str = "") -> list[Question]:
+    """`prefix` begins the names of the flags."""
+    if sheet.layout.format in ("lines", "lists", "trec"):
+        return []
+
+    def pair(user: int, item: int) -> str:
+        return f"{sheet.flag(f'{prefix}user', user)} {sheet.flag(f'{prefix}item', item)}"
+
+    if missing := [role for role in ("user", "item") if role not in sheet.roles]:
+        flags = " ".join(f"--{prefix}{role} COLUMN" for role in missing)
+        return [Question(f"No column is plainly the {' or the '.join(missing)}.", {flags: "a heading or a number"})]
+    guessed = [role for role in ("user", "item") if not given.get(role) and not _headed(sheet, role)]
+    if not guessed:
+        return []
+    user, item = sheet.roles["user"], sheet.roles["item"]
+    as_shown = {pair(user, item): "as shown above; or name other columns"}
+    if "user" in guessed and len(sheet.cells) > item + 1 and _counts_rows(sheet, user):
+        shifted = {pair(item, item + 1): "it is a row number"}
+        return [Question(f"{sheet.label(user)} may be a row number, and not the user.", shifted | as_shown)]
+    # After a MusicBrainz id, further ids and words describe the same recording.
+    described = ("uuid", "text") if kind_of(sheet.cells[item]) == "uuid" else ()
+    left_over = [n for n in sheet.unused if kind_of(sheet.cells[n]) not in described and n > user]
+    if left_over or sheet.layout.header:
+        doubt = f"Nothing in the file says which column is the {' and which the '.join(guessed)}."
+        return [Question(doubt, as_shown, blocks_inspect=bool(left_over))]
+    return []
+
+
+def of_count(sheet: Sheet) -> list[Question]:
+    """For a count that was taken by its place alone."""
+    column = sheet.roles["count"]
+    values = sheet.numbers(column)
+    rivals = [n for n in sheet.unused if n > sheet.roles["user"] and kind_of(sheet.cells[n]) == "number"]
+    fixed = len(values) > 1 and len(sheet.cells[0]) > 20 and any(sheet.describes(column, r) for r in ("user", "item"))
+    if not (rivals or fixed or min(values, default=0) > 1000 or _once_each(sheet, sheet.roles["user"], among=20)):
+        return []
+    answers = {"--count none": "no column is a count", sheet.flag("count", column): "it is a count or a rating"}
+    if all(re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d", cell) for cell in sheet.distinct(column)):
+        answers = {f"{sheet.flag('time', column)} --time-format %Y%m%d --count none": "it is a date"} | answers
+    return [Question(f"{sheet.label(column)} holds numbers, but they may not be counts.", answers)]
+
+
+def _headed(sheet: Sheet, role: str) -> bool:
+    return plain(sheet.heading(sheet.roles[role])) in HEADINGS[role] + LIST_HEADINGS[role]
+
+
+def _once_each(sheet: Sheet, column: int, among: int = 0) -> bool:
+    return len(set(sheet.cells[column])) == len(sheet.cells[column]) > among
+
+
+def _counts_rows(sheet: Sheet, column: int) -> bool:
+    cells = sheet.cells[column]
+    return len(cells) > 2 and all(map(str.isdecimal, cells)) and all(int(a) < int(b) for a, b in pairwise(cells))
+
+
+def _is_wide(sheet: Sheet) -> bool:
+    top = sheet.layout.header or sheet.layout.sample[0]
+    if len(top) < 4 or (top[0] and plain(top[0]) not in HEADINGS["user"]) or not _once_each(sheet, 0):
+        return False
+    unknown = 2 * sum(map(is_heading, top[1:])) < len(top) - 1
+    return unknown and all(kind_of(cells) in ("number", "empty") for cells in sheet.cells[1:])
