@@ -1,6 +1,7 @@
 # The embedded study. Its listeners are generated, so it runs anywhere and its truth is known.
 name: demo
 title: Demo
+publish_records: true
 words: {user: listener, users: listeners, item: artist, items: artists}
 
 data:

@@ -1,6 +1,7 @@
 # A check on the harness: one published configuration, on the published split. EASE's matrix takes 3.3 GiB.
 name: gowalla
 title: Gowalla
+publish_records: true
 words: {user: user, users: users, item: place, items: places}
 
 data:

@@ -1,5 +1,6 @@
 name: lastfm-2k
 title: Last.fm-2k
+publish_records: true
 caveat: >-
   The method and the search ranges were developed on other splits of the same data, and those share pairs with the
   holdout. So although it was scored only once, it is not wholly independent of them.

@@ -1,6 +1,7 @@
 # The core of Last.fm-360K: about 39,500 listeners × 11,600 artists. The download is 569 MB.
 name: lastfm-360k
 title: Last.fm-360K
+publish_records: true
 words: {user: listener, users: listeners, item: artist, items: artists}
 
 data:

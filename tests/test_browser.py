@@ -1,55 +1,16 @@
 """The built site in Chromium."""
 
-import functools
 import re
-import threading
-from contextlib import contextmanager
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-import pytest
 from axe_playwright_python.sync_playwright import Axe
+from browsing import MARKS, tab, visit
 from kit import AWKWARD
 from playwright.sync_api import expect
 
 from soundcheck import Study
 from soundcheck.serve import browser
-
-DRAWN = "[...document.querySelectorAll('.chart')].every(chart => chart.getAttribute('role') == 'group')"
-MARKS = "[...document.querySelectorAll('.chart')].map(c => c.querySelectorAll('.role-mark > *').length)"
-
-
-@contextmanager
-def tab(chromium, base, width=1280, **options):
-    """A page that fails on any complaint in the console and any request outside `base`."""
-    context = chromium.new_context(viewport={"width": width, "height": 800}, **options)
-    page, problems = context.new_page(), []
-    page.on(
-        "console", lambda message: message.type in ("error", "warning") and problems.append((page.url, message.text))
-    )
-    page.on("pageerror", lambda error: problems.append((page.url, error)))
-    page.on("request", lambda request: request.url.startswith((base, "data:")) or problems.append(request.url))
-    yield page
-    context.close()
-    assert not problems
-
-
-def visit(page, address):
-    page.goto(address)
-    page.wait_for_function(DRAWN)
-
-
-@pytest.fixture(scope="module")
-def server(published):
-    class Quiet(SimpleHTTPRequestHandler):
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Quiet, directory=published)) as running:
-        threading.Thread(target=running.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{running.server_port}/_site/"
-        running.shutdown()
 
 
 def pages(root):
@@ -109,7 +70,7 @@ def test_the_controls_change_the_figures(chromium, published, server):
         visit(page, server + "index.html")
         expect(page.locator(".chart svg")).to_contain_text("NDCG@10 (primary)")
         page.select_option("select[name=metric]", "recall"), page.select_option("select[name=k]", "20")
-        page.click("#theme")  # the redrawn chart keeps the reader's choice
+        page.click("#theme")  # the chart keeps the reader's choice
         expect(page.locator("html")).to_have_attribute("data-theme", "dark")
         expect(page.locator(".chart svg")).to_contain_text("NDCG@10 decides")
         expect(page.locator(".chart svg")).to_contain_text(
@@ -125,7 +86,7 @@ def test_the_controls_change_the_figures(chromium, published, server):
         page.select_option("#figure-2 select[name=only]", "BM25")
         dots = page.locator("#figure-2 .mark-symbol.role-mark > path")
         expect(dots).to_have_count(sum(trial.model == "bm25" for trial in records.history.planned.values()))
-        dots.last.hover()
+        dots.last.hover(force=True)
         expect(page.locator("#vg-tooltip-element")).to_contain_text("neighbours")
 
         visit(page, server + "07-significance.html")

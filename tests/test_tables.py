@@ -507,3 +507,9 @@ def test_a_request_is_ranked_at_each_diversity():
     frame = request.ranked(SYSTEM, PICKS, k=2)
     assert frame.groupby("diversity").name.sum().to_dict() == {0: "CD", 0.25: "CD", 0.5: "CE", 0.75: "CE", 1: "CE"}
     assert set(rows(frame, "place", "name", "score")) == {(1, "C", 7), (2, "D", 5), (2, "E", 3)}
+
+
+def test_a_toy_sum_gives_its_result_as_it_is_shown(tmp_path):
+    for row in tables.toy_lists(Planted(tmp_path, SIZES, TRIALS).records, length=5, held_out=8).itertuples():
+        if "/" in row.working:
+            assert f"{eval(row.working):.3f}" == f"{row.score:.3f}", row

@@ -66,13 +66,22 @@ class Chapter:
         number: int | None = None,
         label: str | None = None,
         sample: bool = False,
+        lead: str = "",
         **values: Any,
     ) -> None:
         """A figure. Its caption ends by naming the data set and, unless `part` is None, the part and its users.
 
         With `sample`, their number is the frame's `users`. A `label` such as "fig-ages" lets the text cite @fig-ages.
+        A caption stays true under the reader's controls: `lead`, a finding about the opening view, goes when they are
+        moved, {metric} follows the menus, and {readout} is the field of that name in what is drawn.
         """
-        caption = self.fill(caption, **values)
+        live = {
+            "metric": text.fill('<span class="metric">{}</span>', self.view.name),
+            "readout": text.Markup('<span class="readout" aria-live="polite"></span>'),
+        }
+        caption = self.fill(caption, **live | values)
+        if lead:
+            caption = text.fill('<span class="lead">**{}**</span> {}', self.fill(lead, **values), caption)
         if part:
             whom = self.whom(chart.data["users"].iloc[0] if sample else self.records.scored_users(part), part)
             caption += self.fill(" {title}, {}, {}.", "holdout" if part == HOLDOUT else "search-test", whom)
@@ -85,7 +94,11 @@ class Chapter:
         }
         if isinstance(chart.data, pd.DataFrame):
             origin = recipe.origin(chart.data)
-            notes |= {"recipe": origin.get("recipe"), "trials": provenance.runs(self.records, origin.get("lines", []))}
+            folder = f"records/{self.params.name}" if self.params.publish_records else None
+            notes |= {
+                "recipe": origin.get("recipe"),
+                "trials": provenance.runs(self.records, origin.get("lines", []), folder),
+            }
         spec = _spec(chart)
         display(kernel.bundle(spec) | {"text/plain": notes["alt"]}, metadata={KEY: notes}, raw=True)
         # The page puts the caption under the figure itself; this one is for JupyterLab.

@@ -15,7 +15,8 @@ from soundcheck.system import files
 
 
 def figures(params: Params, found: Records, problems: Problems) -> str:
-    site, entries = params.root / "_site", found.history.entries
+    site = params.root if (params.root / MANIFEST).exists() else params.root / "_site"  # a site may hold the records
+    entries = found.history.entries
     if not (site / MANIFEST).exists():
         if not (site / "index.html").exists():
             raise Skipped("no site is built")

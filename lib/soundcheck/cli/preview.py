@@ -16,7 +16,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
-    handler = functools.partial(SimpleHTTPRequestHandler, directory=str(render.build(args.folder, args.again)))
+    class Uncached(SimpleHTTPRequestHandler):
+        def end_headers(self) -> None:
+            self.send_header("Cache-Control", "no-store")  # or a browser shows sealed pages after the unsealing
+            super().end_headers()
+
+    handler = functools.partial(Uncached, directory=str(render.build(args.folder, args.again)))
     try:
         server = ThreadingHTTPServer(("127.0.0.1", args.port), handler)
     except (OSError, OverflowError) as error:

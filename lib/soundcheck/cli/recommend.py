@@ -35,7 +35,8 @@ def run(args: argparse.Namespace) -> None:
     for name, fits in answer.matched.items():
         notes += [f"{name!r} fits {', '.join(map(repr, fits))}; all are used."] if len(fits) > 1 else []
     if answer.source == FLOOR:
-        notes.append("With no usable history, this is the popularity list.")
+        reranked = ", reranked for diversity" if args.diversity else ""
+        notes.append(f"With no usable history, this is the popularity list{reranked}.")
     for note in notes:
         print(note, file=sys.stderr if args.json else sys.stdout)
     if args.json:

@@ -16,9 +16,18 @@ def add_params(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("params", type=Path, metavar="PARAMS", help="the study's parameter file")
 
 
+def _report(typed: str) -> Path:
+    """A parameter file stands for its report."""
+    path = Path(typed)
+    if not path.is_file():
+        return path
+    folder = path.absolute().parent
+    return folder.parent if folder.name == "params" else folder
+
+
 def add_folder(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "folder", type=Path, nargs="?", default=Path(), metavar="DIR", help="the report (default: here)"
+        "folder", type=_report, nargs="?", default=Path(), metavar="DIR", help="the report (default: here)"
     )
 
 

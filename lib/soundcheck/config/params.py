@@ -103,6 +103,7 @@ class Params(Section):
     caveat: str = ""
     left_out: dict[str, str] = {}  # models, and why
     words: Words = Words()
+    publish_records: bool = False  # the site then holds the ranks and this file, beside the log
     data: DataSettings
     split: SplitSettings = SplitSettings()
     primary: Primary = Primary()

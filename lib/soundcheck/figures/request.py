@@ -8,8 +8,13 @@ from soundcheck.figures.style import figure
 
 def item_rows() -> alt.Y:
     """The `line` field, in the order of `place`."""
-    axis = alt.Axis(title=None, ticks=False, domain=False, labelLimit=150, labelPadding=14)
+    axis = alt.Axis(title=None, ticks=False, domain=False, labelLimit=170, labelPadding=14, labelExpr=shortened(24))
     return alt.Y("line:N", sort=alt.EncodingSortField("place", "min"), axis=axis)
+
+
+def shortened(length: int) -> str:
+    """An expression for a label. Long names often begin alike, so the middle goes."""
+    return f"truncate(datum.label, {length}, 'center')"
 
 
 def listed(frame: pd.DataFrame, *layers: alt.Chart) -> alt.LayerChart:

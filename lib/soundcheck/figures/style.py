@@ -53,7 +53,9 @@ def groups(field: str, title: str | None) -> alt.X:
 
 def amount(channel: Any, field: str, title: str | None = None, form: str | None = None, **scale: Any) -> Any:
     """A number along `alt.X` or `alt.Y`."""
-    axis = alt.Axis(title=title, tickCount=5, format=form or alt.Undefined)
+    # An axis with one value has no step to take its decimals from, and would round 0.18 to 0.
+    exact = "abs(toNumber(datum.label) - datum.value) > 1e-9 ? format(datum.value, '.4~f') : datum.label"
+    axis = alt.Axis(title=title, tickCount=5, **{"format": form} if form else {"labelExpr": exact})
     return channel(f"{field}:Q", axis=axis, scale=alt.Scale(**scale))
 
 

@@ -44,6 +44,7 @@ class Export:
         arrays = {name: getattr(self, name) for name in ("listeners", "targets", "steps", "scales", "embeddings")}
         return {
             "names": self.item_names,
+            "named": names.are_names(self.item_names),
             "plain": names.PLAIN,
             "reasons": REASONS,
             **{name: base64.b64encode(array.tobytes()).decode() for name, array in arrays.items()},

@@ -1,6 +1,7 @@
-"""Finding items by name, whatever the case and accents."""
+"""Finding items by name, whatever the case, accents and punctuation."""
 
 import difflib
+import re
 import unicodedata
 
 # Letters that Unicode does not decompose, as people type them, and those that lower() leaves unfolded.
@@ -24,19 +25,31 @@ def fold(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKD", name).lower().translate(_TABLE).split())
 
 
+def loose(name: str) -> str:
+    """Letters and digits only, so that "acdc" is AC/DC. A name that has none, such as !!!, stays as it is."""
+    kept = (char for char in fold(name).replace("&", "and") if unicodedata.category(char)[0] in "LNM")
+    return "".join(kept) or fold(name)
+
+
+def are_names(names: list[str]) -> bool:
+    """As against ids, which are one word with a digit in it."""
+    return sum(not re.fullmatch(r"\S*\d\S*", name) for name in names) > len(names) / 10
+
+
 class Index:
     def __init__(self, names: list[str]) -> None:
         self.names = names
         self.by_key: dict[str, list[int]] = {}
         for item, name in enumerate(names):
-            self.by_key.setdefault(fold(name), []).append(item)
+            self.by_key.setdefault(loose(name), []).append(item)
 
     def find(self, name: str) -> list[int]:
-        """Every item that the name fits."""
-        return self.by_key.get(fold(name), [])
+        """Every item that the name fits. Punctuation counts only where it tells them apart."""
+        fits = self.by_key.get(loose(name), [])
+        return [item for item in fits if fold(self.names[item]) == fold(name)] or fits
 
     def near(self, name: str, count: int = 3) -> list[str]:
-        key = fold(name)
+        key = loose(name)
         containing = sorted((other for other in self.by_key if key and key in other), key=len)[:1]
         keys = dict.fromkeys([*containing, *difflib.get_close_matches(key, self.by_key, count, cutoff=0.7)])
         return [self.names[self.by_key[other][0]] for other in keys][:count]

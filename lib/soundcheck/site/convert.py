@@ -37,7 +37,7 @@ def convert(notebook: Any, page: Page, defaults: Options) -> Converted:
 class _Converter:
     def __init__(self, page: Page, defaults: Options) -> None:
         self.page, self.defaults, self.result = page, defaults, Converted()
-        self.stem = page.notebook.stem
+        self.stem = f"{page.study.params.name}-{page.notebook.stem}" if page.study else page.notebook.stem
         self.notebook = f"notebooks/{self.stem}.ipynb"
 
     def convert(self, notebook: Any) -> Converted:
@@ -45,7 +45,11 @@ class _Converter:
         for cell in notebook.cells:
             blocks += self._code_cell(cell) if cell.cell_type == "code" else [self._prose(cell)]
         self.result.markdown = "\n\n".join(blocks) + "\n"
-        self.result.files[self.notebook] = _published(notebook)
+        published = _published(notebook)
+        self.result.files[self.notebook] = published.encode()
+        self.result.files[f"{self.notebook}.js"] = (
+            f"soundcheckNotebook({as_script(published)});\n".encode()
+        )  # see site.js
         return self.result
 
     def _prose(self, cell: Any) -> str:
@@ -147,14 +151,14 @@ def _captioned(body: str, caption: str, label: str | None, anchor: str = "") -> 
     return "\n\n".join([_raw(opening), body, _raw("<figcaption>"), caption, _raw("</figcaption></figure>")])
 
 
-def _published(notebook: Any) -> bytes:
+def _published(notebook: Any) -> str:
     """Less papermill's notes and the kernel's warnings, which hold local paths."""
     notebook.metadata.pop("papermill", None)
     for cell in notebook.cells:
         cell.metadata = {"tags": cell.metadata.get("tags", [])}
         if "outputs" in cell:
             cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
-    return nbformat.writes(nbformat.from_dict(notebook), indent=None).encode()
+    return nbformat.writes(nbformat.from_dict(notebook), indent=None)
 
 
 def _code(source: str, options: Options) -> str:

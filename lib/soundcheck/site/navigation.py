@@ -5,7 +5,7 @@ import re
 from urllib.parse import quote
 
 from soundcheck.site.contents import Page
-from soundcheck.site.outputs import as_script
+from soundcheck.site.outputs import FROM_TOP, as_script
 
 
 def placed(html: str, page: Page, pages: list[Page]) -> str:
@@ -16,12 +16,14 @@ def placed(html: str, page: Page, pages: list[Page]) -> str:
         marked = f' aria-current="{current}"' if current else ""
         return f'<a href="{up}{quote(to.path)}"{marked}>{markup.escape(text)}</a>'
 
-    chapters = [other for other in pages if other.study is page.study]
+    # The pages about all studies close every study's list of chapters, and show the first study's as their own.
+    chapters = [other for other in pages if other.study is None or other.study is (page.study or pages[0].study)]
     fronts = [
         other for at, other in enumerate(pages) if not (at and other.study and other.study is pages[at - 1].study)
     ]
     fronts.sort(key=lambda front: bool(front.study and front.study.history.split.generated))
-    scripts = ["vega", "charts"] if 'class="chart"' in html else []
+    same_chapter = {id(other.study): other for other in pages if other.study and other.notebook == page.notebook}
+    scripts = ["minisearch", "search", *(["vega", "marks", "charts"] if 'class="chart"' in html else [])]
     if 'id="recommender"' in html:
         scripts.append("recommender")
     place = chapters.index(page)
@@ -33,7 +35,9 @@ def placed(html: str, page: Page, pages: list[Page]) -> str:
         "home": link(pages[0], "Soundcheck"),
         "studies": "".join(
             link(
-                front, front.study.title if front.study else front.label, "true" if front.study is page.study else None
+                same_chapter.get(id(front.study), front),
+                front.study.title if front.study else front.label,
+                "true" if front.study is page.study else None,
             )
             for front in fronts
         ),
@@ -41,6 +45,7 @@ def placed(html: str, page: Page, pages: list[Page]) -> str:
         "turn": f"<span>{''.join(link(other, f'← {other.label}') for other in before)}</span>"
         + "".join(link(other, f"{other.label} →") for other in after),
     }
+    html = html.replace(f'<a href="{FROM_TOP}', f'<a href="{up}')
     return re.sub(r"<!--soundcheck:(\w+)-->", lambda gap: gaps[gap[1]], html)
 
 
@@ -49,16 +54,18 @@ def search_index(pages: list[Page], html: dict[str, str]) -> str:
     entries = []
     for page in pages:
         body = html[page.path].partition("<main")[2].partition(">")[2].partition("</main>")[0]
-        body = re.sub(r'(?s)<(script|details|noscript)\b.*?</\1>|<span class="sources">.*?</span>', " ", body)
-        for anchor, heading, prose in re.findall(
-            r'(?s)<h[12](?:[^>]*? id="([^"]*)")?[^>]*>(.*?)</h[12]>(.*?)(?=<h[12]|\Z)', body
-        ):
+        body = re.sub(
+            r'(?s)<(script|details|noscript|annotation)\b.*?</\1>|<span class="sources">.*?</span>', " ", body
+        )
+        sections = re.findall(r'(?s)<h[12](?:[^>]*? id="([^"]*)")?[^>]*>(.*?)</h[12]>(.*?)(?=<h[12]|\Z)', body)
+        for at, (anchor, heading, prose) in enumerate(sections):
             link = quote(page.path) + (f"#{anchor}" if anchor else "")
             entries.append(
                 {
                     "link": link,
                     "folder": quote(page.folder),
                     "where": page.title,
+                    "chapter": "" if at else page.label,
                     "heading": _text(heading),
                     "text": _text(prose),
                 }

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 KEY = "soundcheck"  # in a notebook's or an output's metadata
+FROM_TOP = "site:"  # begins a link from the top of the site, whatever folder its page is in
 MANIFEST = "soundcheck.json"  # what the site was built from, for the audit
 DATASET = "figure"
 VEGA_LITE = "application/vnd.vegalite.v5+json"  # the newest that every JupyterLab 4 draws

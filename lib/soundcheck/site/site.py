@@ -6,6 +6,8 @@ import shutil
 import sys
 from pathlib import Path
 
+from soundcheck.config import params
+from soundcheck.record.events import Stored
 from soundcheck.record.log import Log
 from soundcheck.site import build, contents, navigation, publish
 from soundcheck.site.contents import Page, Recorded
@@ -50,6 +52,8 @@ def _assemble(site: Path, pages: list[Page], folders: dict[str, Path], studies: 
         shutil.copytree(folders[page.path] / "files", site / page.folder, dirs_exist_ok=True)
         (site / page.path).write_text(navigation.placed(html[page.path], page, pages), encoding="utf-8")
     (site / "assets" / "search-index.js").write_text(navigation.search_index(pages, html), encoding="utf-8")
+    for study in studies:
+        _add_records(site, study)
     manifest = {
         # The log's length at the time, so that an audit can tell a site that is merely old from one that is wrong.
         "studies": {
@@ -61,6 +65,17 @@ def _assemble(site: Path, pages: list[Page], folders: dict[str, Path], studies: 
         },
     }
     (site / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
+
+
+def _add_records(site: Path, study: Recorded) -> None:
+    """Laid out as in a report, so that `audit` can run on the site alone."""
+    root, records = study.params.root, study.params.records
+    wanted = [records / "log.jsonl"]
+    if study.params.publish_records:
+        stored = [records / entry.file for entry in study.history.entries if isinstance(entry, Stored) and entry.file]
+        wanted += filter(None, [*stored, *records.glob("head.json"), params.find(root, study.params.name)])
+    for path in wanted:
+        files.write(site / path.relative_to(root), path.read_bytes())
 
 
 def _vega(cache: Path) -> bytes:

@@ -114,4 +114,5 @@ def _spelled_out(sheet: Sheet, given: DataSettings) -> dict[str, Any]:
         if parts := [named.pop(role) for role in columns.TIME_PARTS if role in named]:
             named["time"] = (named["time"], *parts)
         found["columns"] = Columns(**{"name": False, "count": False, "time": False} | named)
-    return found | {"ratings": given.ratings or _rated(sheet, given)}
+    set_aside = given.columns.count is False and any(likes.holds_ratings(sheet, n) for n in sheet.notes)
+    return found | {"ratings": given.ratings or set_aside or _rated(sheet, given)}

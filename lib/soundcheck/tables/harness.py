@@ -27,12 +27,12 @@ def toy_lists(records: Records, length: int, held_out: int) -> pd.DataFrame:
 
 def _working(hits: list[int], k: int, held_out: int) -> dict[str, str]:
     ideal = sum(1 / math.log2(rank + 1) for rank in range(1, min(k, held_out) + 1))
-    gains = " + ".join(f"{1 / math.log2(rank + 1):.3g}" for rank in hits) or "0"
+    gains = "+".join(f"{1 / math.log2(rank + 1):.4g}" for rank in hits) or "0"
     precisions = " + ".join(f"{nth}/{rank}" for nth, rank in enumerate(hits, 1)) or "0"
     return {
         "precision": f"{len(hits)} / {k}",
         "recall": f"{len(hits)} / {held_out}",
-        "ndcg": f"({gains}) / {ideal:.3f}",
+        "ndcg": f"({gains}) / {ideal:.4f}",
         "mrr": f"1 / {hits[0]}" if hits else "no hit",
         "map": f"({precisions}) / {held_out}",
         "hit": "a hit" if hits else "no hit",

@@ -4,12 +4,13 @@ from typing import Any
 
 import pandas as pd
 
+from soundcheck.config.view import metric_name
 from soundcheck.record.events import Scored
 from soundcheck.record.ranks import Records
 
 
-def runs(records: Records, lines: list[int]) -> list[dict[str, Any]]:
-    """The trials and refits among some lines of the log."""
+def runs(records: Records, lines: list[int], folder: str | None = None) -> list[dict[str, Any]]:
+    """The trials and refits among some lines of the log. With the `folder` of the records, each names its ranks."""
     history = records.history
     return [
         {
@@ -18,7 +19,8 @@ def runs(records: Records, lines: list[int]) -> list[dict[str, Any]]:
             "part": run.part,
             "seed": run.seed,
             "settings": history.settings_text(run.trial),
-            "ranks": run.file,
+            metric_name(*history.primary): run.scores.get(history.primary[0]),
+            **({"ranks": run.file and f"{folder}/{run.file}"} if folder else {}),
         }
         for run in (history.entries[line - 1] for line in lines)
         if isinstance(run, Scored)

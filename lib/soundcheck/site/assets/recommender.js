@@ -1,5 +1,7 @@
 // The four-step request, in the browser. It mirrors soundcheck/serve, and a test holds the two together.
 (() => {
+  const LONGEST = 50;
+
   function unpack(data) {
     const array = (Type, text) => {
       const raw = atob(text), bytes = new Uint8Array(raw.length);
@@ -11,10 +13,12 @@
     const fold = (name) =>
       name.normalize("NFKD").toLowerCase().replace(/[\u0300-\u036f]/g, "").replace(/[^ -~]/g, (c) => data.plain[c] ?? c)
         .trim().replace(/\s+/g, " ");
+    const loose = (name) => fold(name).replaceAll("&", "and").replace(/[^\p{L}\p{N}\p{M}]/gu, "") || fold(name);
     return {
       ...data,
       fold,
-      keys: data.names.map(fold),
+      loose,
+      keys: data.names.map(loose),
       listeners: array(Float32Array, data.listeners),
       scales: array(Float32Array, data.scales),
       targets: rows(array(Uint16Array, data.targets)),
@@ -61,6 +65,30 @@
     return picked.map((c) => c.item);
   }
 
+  // Names that hold the query, the closest and most played first; failing that, names a slip or two away.
+  function matching(model, query) {
+    const { keys, names, listeners } = model, [key, typed] = [model.loose(query), model.fold(query)];
+    const closeness = (item) => (keys[item] === key) * (1 + (model.fold(names[item]) === typed)) + keys[item].startsWith(key);
+    const found = [...names.keys()].filter((item) => keys[item].includes(key));
+    if (found.length) return found.sort((a, b) => closeness(b) - closeness(a) || listeners[b] - listeners[a]);
+    if (!model.index) {
+      model.index = new MiniSearch({ fields: ["key"], tokenize: (text) => [text] });
+      model.index.addAll(keys.map((key, id) => ({ id, key })));
+    }
+    return model.index.search(key, { fuzzy: 0.2, maxFuzzy: 2 }).map((hit) => hit.id);
+  }
+
+  // Items of one name are numbered, the most played first.
+  function distinguished({ names, listeners, words }) {
+    const labels = [...names], byName = new Map();
+    names.forEach((name, item) => byName.set(name, [...(byName.get(name) ?? []), item]));
+    for (const items of [...byName.values()].filter((items) => items.length > 1)) {
+      items.sort((a, b) => listeners[b] - listeners[a]);
+      items.forEach((item, at) => (labels[item] += ` (no. ${at + 1}, ${listeners[item]} ${words.users})`));
+    }
+    return labels;
+  }
+
   function start(root, model) {
     root.innerHTML = `
       <div class="finder">
@@ -70,43 +98,78 @@
       </div>
       <div class="picks"></div>
       <div class="dials">
-        <label>Length <input type="number" min="1" max="50" value="10"></label>
-        <label>Diversity <input type="range" min="0" max="1" step="0.05" value="0"> <span></span></label>
+        <button type="button">Clear</button>
+        <label>Length <input type="number" min="1" max="${LONGEST}" autocomplete="off"></label>
+        <label>Diversity <input type="range" min="0" max="1" step="0.05" autocomplete="off"> <span></span></label>
       </div>
       <p role="status"></p><ol></ol>`;
     const [box, length, slider] = root.querySelectorAll("input");
     const [prompt, setting] = root.querySelectorAll("label span");
-    const [matches, chips, status, list] = ["ul", ".picks", "p", "ol"].map((selector) => root.querySelector(selector));
-    const picks = new Set(model.example), { words, names } = model;
+    const [finder, matches, chips, clear, status, list] = [".finder", "ul", ".picks", "button", "p", "ol"].map((s) => root.querySelector(s));
+    const { words } = model, names = distinguished(model);
     const because = words.user === "listener" ? "because you listen to" : "because you picked";
-    let found = [], active = 0;
+    let picks, example, found = [], active = 0;
     prompt.textContent = `Add ${words.items} that you like`;
+    if (!model.named) {
+      const onclick = () => pick(Math.floor(Math.random() * names.length));
+      const button = element("button", { type: "button", onclick }, "Add one at random");
+      finder.replaceChildren(`This data has no names, only ids, so there is nothing to search for. `, button);
+    }
+
+    function restore() {
+      example = address.get("picks") === null;
+      picks = new Set(example ? model.example : address.get("picks").match(/\d+/g)?.map(Number).filter((item) => item in names));
+      length.value = address.get("length") ?? 10;
+      slider.value = +address.get("diversity") || 0;
+      show();
+    }
 
     function update() {
-      const k = Math.min(50, Math.max(1, Math.floor(length.value) || 1));
-      setting.textContent = (+slider.value).toFixed(2);
-      status.textContent = picks.size ? "Recommended by EASE:" : `Nothing is picked, so these are the most popular ${words.items}:`;
-      chips.replaceChildren(...[...picks].map((item) => {
-        const onclick = () => (picks.delete(item), update(), box.focus());
+      address.set("picks", example ? null : [...picks].join("-"));
+      address.set("length", length.value === "10" ? null : length.value);
+      address.set("diversity", +slider.value || null);
+      show();
+    }
+
+    function show() {
+      const k = Math.min(LONGEST, Math.max(1, Math.floor(length.value) || 1)), diversity = +slider.value;
+      const answers = recommend(model, picks, k, diversity);
+      const varied = diversity && recommend(model, picks, k, 0).some(({ item }, at) => item !== answers[at].item);
+      const popular = varied ? `popular ${words.items}, reranked for diversity` : `the most popular ${words.items}`;
+      status.textContent = [
+        +length.value > LONGEST ? `A list stops at ${LONGEST}.` : "",
+        diversity && !varied ? "Diversity changes nothing in this list." : "",
+        !picks.size ? `Nothing is picked, so these are ${popular}:` : example ? "For the example, EASE recommends:" : "Recommended by EASE:",
+      ].join(" ");
+      setting.textContent = diversity.toFixed(2);
+      chips.replaceChildren(example ? "An example, until you pick your own:" : "", ...[...picks].map((item) => {
+        // The second half of a double click on a suggestion lands here.
+        const onclick = (event) => event.detail < 2 && change(() => picks.delete(item));
         return element("button", { type: "button", ariaLabel: `Remove ${names[item]}`, onclick }, `${names[item]} ×`);
       }));
-      list.replaceChildren(...recommend(model, picks, k, +slider.value).map((answer) => {
+      list.replaceChildren(...answers.map((answer) => {
         const reason = answer.because.length ? `${because} ${answer.because.map((item) => names[item]).join(", ")}` : "";
         return element("li", {}, element("b", {}, names[answer.item]), element("small", {}, reason));
       }));
     }
 
+    function change(action) {
+      action();
+      example = false;
+      update();
+      finder.querySelector("input, button").focus();
+    }
+
     function suggest(query) {
-      const key = model.fold(query), closeness = (item) => (model.keys[item] === key) + model.keys[item].startsWith(key);
-      found = key ? [...names.keys()].filter((item) => !picks.has(item) && model.keys[item].includes(key)) : [];
-      found = found.sort((a, b) => closeness(b) - closeness(a) || model.listeners[b] - model.listeners[a]).slice(0, 8);
+      const asked = Boolean(query.trim());
+      found = asked ? matching(model, query).filter((item) => example || !picks.has(item)).slice(0, 8) : [];
       matches.replaceChildren(...found.map((item, at) => {
         const onmousedown = (event) => (event.preventDefault(), pick(item)); // before the box loses focus
         return element("li", { id: `match-${at}`, role: "option", onmousedown }, names[item]);
       }));
-      if (key && !found.length) matches.append(element("li", { role: "option", ariaDisabled: true }, "No match"));
-      matches.hidden = !key;
-      box.ariaExpanded = !matches.hidden;
+      if (asked && !found.length) matches.append(element("li", { role: "option", ariaDisabled: true }, "No match"));
+      matches.hidden = !asked;
+      box.ariaExpanded = asked;
       highlight(0);
     }
 
@@ -117,9 +180,8 @@
     }
 
     function pick(item) {
-      picks.add(item);
       suggest((box.value = ""));
-      update();
+      change(() => (picks = new Set([...(example ? [] : picks), item])));
     }
 
     const keys = {
@@ -128,11 +190,17 @@
       Enter: () => found.length && pick(found[active]),
       Escape: () => suggest(""),
     };
-    box.onkeydown = (event) => keys[event.key] && (event.preventDefault(), keys[event.key]());
+    box.addEventListener("keydown", (event) => {
+      if (!keys[event.key] || event.isComposing || event.keyCode === 229) return; // Safari marks composition by 229
+      event.preventDefault();
+      keys[event.key]();
+    });
     box.oninput = () => suggest(box.value);
     box.onblur = () => suggest("");
+    clear.onclick = (event) => void (event.detail < 2 && change(() => picks.clear()));
     length.oninput = slider.oninput = update;
-    update();
+    addEventListener("popstate", restore);
+    restore();
   }
 
   // The weights load when the reader first reaches the recommender, by scrolling or by keyboard.
@@ -141,11 +209,14 @@
   const watch = new IntersectionObserver(async (entries) => {
     if (!entries.some((entry) => entry.isIntersecting)) return;
     watch.disconnect();
-    const data = await loadData(root.dataset.weights, "soundcheckWeights").catch(() => null);
-    if (!data) return root.replaceChildren("The recommender's weights could not be loaded.");
-    const focused = root.contains(document.activeElement);
-    start(root, unpack(data));
-    if (focused) root.querySelector("input").focus();
+    try {
+      const model = unpack(await loadData(root.dataset.weights, "soundcheckWeights"));
+      const focused = root.contains(document.activeElement);
+      start(root, model);
+      if (focused) root.querySelector("input, button").focus();
+    } catch {
+      root.replaceChildren("The recommender's weights could not be loaded: their file is missing or damaged.");
+    }
   });
   watch.observe(root);
 })();

@@ -1,12 +1,11 @@
-// The theme and the search. A classic script, like all of the site's, so that it runs from file:// too.
+// The theme, the view in the address, links to copy and narrow tables.
+// A classic script, like all of the site's, so that it runs from file:// too.
 (() => {
   const page = document.documentElement;
-  const assets = new URL(".", document.currentScript.src);
   const systemDark = matchMedia("(prefers-color-scheme: dark)");
 
   function setTheme(theme) {
     page.dataset.theme = theme ?? (systemDark.matches ? "dark" : "light");
-    dispatchEvent(new Event("themechange"));
   }
   // Storage can be forbidden, and then a choice lasts for one page.
   function remembered(theme) {
@@ -27,40 +26,59 @@
     made.append(...children);
     return made;
   };
-  // A data file is a script that calls `callback` with its content.
+  // A data file is a script that calls `callback` with its content. A damaged one loads, and never calls.
   window.loadData = (address, callback) =>
     new Promise((resolve, reject) => {
       window[callback] = resolve;
-      document.head.append(element("script", { src: address, onerror: reject }));
+      document.head.append(element("script", { src: address, onerror: reject, onload: reject }));
     });
+  // What the reader has chosen lives in the address, so that Back, a reload and a copied link all show it.
+  window.address = {
+    get: (key) => new URL(location).searchParams.get(key),
+    set(key, value) {
+      const url = new URL(location);
+      value === null ? url.searchParams.delete(key) : url.searchParams.set(key, value);
+      history.replaceState(history.state, "", url);
+    },
+  };
 
-  let index;
-  async function search(query, list) {
-    const words = query.toLowerCase().split(/\s+/).filter(Boolean);
-    const entries = await (index ??= loadData(new URL("search-index.js", assets), "soundcheckIndex"));
-    const has = (text) => words.every((word) => text.toLowerCase().includes(word));
-    const here = (entry) => new URL(`../${entry.folder}`, assets).href === new URL(".", location).href;
-    const weight = (entry) => 2 * here(entry) + has(entry.heading);
-    const found = entries.filter((entry) => has(`${entry.heading} ${entry.text}`)).sort((a, b) => weight(b) - weight(a));
-    const rows = found.slice(0, 12).map((entry) => {
-      const at = Math.max(0, entry.text.toLowerCase().indexOf(words[0]) - 40);
-      const link = element("a", { href: new URL(`../${entry.link}`, assets) }, entry.heading);
-      return element("li", {}, link, element("small", {}, `${entry.where} · …${entry.text.slice(at, at + 120)}…`));
-    });
-    list.replaceChildren(...(rows.length ? rows : [element("li", {}, "Nothing found.")]));
-    list.hidden = !words.length;
+  function addLink(place, id) {
+    const link = element("a", { href: `#${id}`, className: "permalink", title: "Copy a link to this", ariaLabel: "Link to this" });
+    link.onclick = () => void navigator.clipboard?.writeText(link.href).then(() => link.classList.add("copied"), () => {});
+    link.onblur = () => link.classList.remove("copied");
+    place.append(link);
+  }
+
+  // From file://, a browser would show a notebook as text in place of the page. Its twin, a script, can be saved.
+  async function save(event) {
+    event.preventDefault();
+    const { href } = event.currentTarget;
+    const content = new Blob([await loadData(`${href}.js`, "soundcheckNotebook")], { type: "application/x-ipynb+json" });
+    element("a", { href: URL.createObjectURL(content), download: decodeURIComponent(href.split("/").pop()) }).click();
+  }
+
+  // A table that is too wide becomes a card for each row, so that no column is out of sight.
+  function fit(table) {
+    const headings = [...table.querySelectorAll("thead th")].map((cell) => cell.textContent);
+    const rows = [...table.querySelectorAll("tbody tr")];
+    if (!rows.every((row) => row.cells.length === headings.length)) return;
+    for (const row of rows) [...row.cells].forEach((cell, at) => (cell.dataset.heading = headings[at]));
+    table.classList.remove("cards");
+    table.classList.toggle("cards", table.scrollWidth > table.parentNode.clientWidth + 1);
   }
 
   addEventListener("DOMContentLoaded", () => {
-    const [box, list, theme] = ["search", "found", "theme"].map((id) => document.getElementById(id));
-    theme.onclick = () => setTheme(remembered(page.dataset.theme === "dark" ? "light" : "dark"));
-    box.oninput = () => search(box.value, list);
-    box.addEventListener("keydown", (event) => {
-      if (event.key === "Enter" && !event.isComposing) list.querySelector("a")?.click();
-    });
-    addEventListener("focusin", (event) => (list.hidden ||= !box.parentNode.contains(event.target)));
-    addEventListener("keydown", (event) => event.key === "Escape" && (list.hidden = true));
-    addEventListener("click", (event) => (list.hidden ||= event.target !== box));
+    const all = (selector) => document.querySelectorAll(selector);
+    document.getElementById("theme").onclick = () => setTheme(remembered(page.dataset.theme === "dark" ? "light" : "dark"));
+    for (const heading of all("main :is(h2, h3)[id]")) addLink(heading, heading.id);
+    for (const caption of all("figcaption")) {
+      const figure = caption.parentNode.closest("[id]:not(main)");
+      if (figure) addLink(caption.querySelector(".sources") ?? caption, figure.id);
+    }
+    if (location.protocol === "file:") for (const link of all(".sources a[href$='.ipynb']")) link.onclick = save;
+    const fitAll = () => all(".scrolls table").forEach(fit);
+    addEventListener("resize", fitAll);
+    fitAll();
   });
   // The list of chapters is folded on a narrow screen before the first paint, and stays open without scripts.
   const wide = matchMedia("(min-width: 74rem)");

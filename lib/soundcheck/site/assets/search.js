@@ -1,0 +1,61 @@
+// The search box. Its index loads at the first key.
+(() => {
+  const site = new URL("..", document.currentScript.src);
+  const [box, list] = ["search", "found"].map((id) => document.getElementById(id));
+  const fold = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
+  // A light stem, so that "recommender" finds "recommendation".
+  const stem = (word) => fold(word).replace(/(?<=.{5})(ations?|ers?|ing|ed|s)$/, "");
+  const here = (entry) => new URL(entry.folder || ".", site).href === new URL(".", location).href;
+
+  async function load() {
+    const entries = await loadData(new URL("assets/search-index.js", site), "soundcheckIndex");
+    const index = new MiniSearch({ fields: ["chapter", "heading", "text"], processTerm: stem });
+    index.addAll(entries.map((entry, id) => ({ ...entry, id })));
+    const options = {
+      combineWith: "AND",
+      boost: { chapter: 4, heading: 3 },
+      prefix: true,
+      weights: { prefix: 0.2 },
+      boostDocument: (id) => (here(entries[id]) ? 3 : 1),
+    };
+    return (query) => {
+      const exact = index.search(query, options);
+      return (exact.length ? exact : index.search(query, { ...options, fuzzy: 0.2 })).map((hit) => [entries[hit.id], hit.terms]);
+    };
+  }
+
+  function row([entry, terms]) {
+    const words = entry.text.split(" ");
+    const at = Math.max(0, words.findIndex((word) => word.split(/[^\p{L}\p{N}]/u).some((part) => terms.includes(stem(part)))) - 6);
+    const snippet = `${at ? "…" : ""}${words.slice(at, at + 20).join(" ")}…`;
+    const link = element("a", { href: new URL(entry.link, site) }, entry.heading);
+    return element("li", {}, link, element("small", {}, `${entry.where} · ${snippet}`));
+  }
+
+  let loading, shown;
+  async function show() {
+    const search = await (loading ??= load());
+    const rows = search(box.value).slice(0, 12).map(row);
+    list.replaceChildren(...(rows.length ? rows : [element("li", {}, "Nothing found.")]));
+    list.hidden = !box.value.trim();
+  }
+
+  box.addEventListener("input", () => (shown = show()));
+  box.parentNode.addEventListener("keydown", async (event) => {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key], stops = [box, ...list.querySelectorAll("a")];
+    if (event.isComposing) return;
+    if (step && stops.includes(event.target) && box.value) {
+      event.preventDefault();
+      list.hidden = false;
+      stops.at((stops.indexOf(event.target) + step) % stops.length).focus();
+    } else if (event.key === "Enter" && event.target === box) {
+      await shown;
+      list.querySelector("a")?.click();
+    } else if (event.key === "Escape") {
+      box.focus();
+      list.hidden = true;
+    }
+  });
+  addEventListener("focusin", (event) => (list.hidden ||= !box.parentNode.contains(event.target)));
+  addEventListener("click", (event) => (list.hidden ||= event.target !== box));
+})();
