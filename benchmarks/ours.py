@@ -68,6 +68,23 @@ def rank_factors(case: Case) -> Result:
     return {"seconds": seconds, "accuracy": score}
 
 
+def lists(case: Case, score: Any) -> Result:
+    from soundcheck.serve import everyone
+
+    seconds, blocks = timed(lambda: list(everyone.ranked(score, case.train, K)), 3)
+    return {"seconds": seconds, "accuracy": float(np.mean(np.concatenate([item[::K] for _, item, _, _ in blocks])))}
+
+
+def lists_ease(case: Case) -> Result:
+    return lists(case, ease(case).score)
+
+
+def lists_factors(case: Case) -> Result:
+    model = BPR()
+    model.user_factors, model.item_factors = case.array("user_factors"), case.array("item_factors")
+    return lists(case, model.score)
+
+
 def vae(case: Case, precision: str, epochs: int = 1, seeds: int = 1, batch: int = 500) -> Result:
     with trial.limited(trial.Fit("", "multvae", {}, 0), case.threads):
         trained(MultVAE(epochs=1, precision=precision), case.train[:600])  # type: ignore[arg-type]
@@ -163,6 +180,8 @@ if __name__ == "__main__":
                 ease_fit,
                 rank_ease,
                 rank_factors,
+                lists_ease,
+                lists_factors,
                 bpr_epoch,
                 bootstrap,
                 compare_files,

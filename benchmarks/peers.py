@@ -54,6 +54,8 @@ RACES = [
     Race("Ranking, EASE", "rank_ease", "SciPy", "scipy_rank", everywhere(3)),
     Race("Ranking, EASE", "rank_ease", "irspack", "irspack_trial.rank", everywhere(3)),
     Race("Ranking, 128 factors", "rank_factors", "implicit", "implicit_rank", everywhere(1.5)),
+    Race("Every list, EASE", "lists_ease", "irspack", "irspack_lists", {"large": 2}),
+    Race("Every list, 128 factors", "lists_factors", "implicit", "implicit_lists", {"large": 2}),
     # The search gives a Mult-VAE or BPR trial one thread and runs one per core.
     Race("Mult-VAE epoch, bfloat16", "vae_bfloat16", "dense PyTorch", "dense_vae", everywhere(4), 1),
     Race("Mult-VAE epoch, float32", "vae_float32", "dense PyTorch", "dense_vae", everywhere(2), 1),

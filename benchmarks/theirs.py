@@ -75,6 +75,37 @@ def implicit_rank(case: Case) -> Result:
     return dict(zip(("seconds", "accuracy"), min(runs), strict=True))
 
 
+def implicit_lists(case: Case) -> Result:
+    from implicit.cpu.als import AlternatingLeastSquares
+
+    model, users = AlternatingLeastSquares(FACTORS, num_threads=case.threads), np.arange(case.train.shape[0])
+    model.user_factors, model.item_factors = case.array("user_factors"), case.array("item_factors")
+    runs = []
+    for blas in 1, case.threads:
+        with threadpool_limits(blas, "blas"):
+            runs.append(timed(lambda: float(model.recommend(users, case.train, N=K)[0][:, 0].mean()), 3))
+    return dict(zip(("seconds", "accuracy"), min(runs), strict=True))
+
+
+def irspack_lists(case: Case) -> Result:
+    from irspack.utils import IDMapper
+
+    model, users = irspack_ease(case), list(range(case.train.shape[0]))
+    model._W = np.ascontiguousarray(model.W)  # as for a request
+    model.X_train_all = model.X_train_all.astype(np.float32)
+    mapper = IDMapper(users, list(range(case.train.shape[1])))
+
+    def first_items(batch: int) -> float:
+        batches = (users[at : at + batch] for at in range(0, len(users), batch))
+        lists = (
+            mapper.recommend_for_known_user_batch(model, some, cutoff=K, n_threads=case.threads) for some in batches
+        )
+        return float(np.mean([one[0][0] for some in lists for one in some]))
+
+    runs = [timed(lambda batch=batch: first_items(batch)) for batch in (128, 1024)]
+    return dict(zip(("seconds", "accuracy"), min(runs), strict=True))
+
+
 def implicit_fitted(name: str, s: dict[str, Any], case: Case) -> tuple[Any, Any]:
     """A model and the matrix that it was given."""
     from implicit.cpu.als import AlternatingLeastSquares
@@ -206,6 +237,8 @@ if __name__ == "__main__":
         lenskit_fit,
         scipy_rank,
         implicit_rank,
+        implicit_lists,
+        irspack_lists,
         implicit_bpr,
         scipy_bootstrap,
         ranx_compare,

@@ -8,12 +8,15 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+import pandas as pd
 import psutil
 import yaml
 from measuring import timed
 
 from soundcheck.config.params import load
+from soundcheck.data.generated import generate
 from soundcheck.data.sources import locate
+from soundcheck.record.log import Log
 
 ROOT = Path(__file__).parents[1]
 SMALL_PLAN = {
@@ -23,6 +26,12 @@ SMALL_PLAN = {
     "bm25": {"neighbours": [50, 100], "counts": "log"},
     "multvae": {"hidden": 0, "latent": 64, "learning_rate": 0.003, "epochs": [1, 2]},
     "ease": {"regularization": 300, "popularity": [0, 0.2]},
+}
+CATALOGUE_PLAN = {
+    "popularity": {},
+    **{model: {"neighbours": [50, 100]} for model in ("itemknn", "userknn", "rp3beta")},
+    "als": {"factors": 16, "iterations": 5, "regularization": [10, 30], "solver": "whitened"},
+    "ease": {"regularization": [30, 100], "neighbours": 100},
 }
 
 
@@ -118,14 +127,36 @@ def at_scale(root: Path, times: int, models: list[str]) -> None:
     )
 
 
+def whole_catalogue(root: Path, source: str) -> None:
+    """From `init` to the site with every item kept, and two trials of each model."""
+    root.mkdir()
+    if source == "generated":
+        events = generate(users=200_000, items=500_000, pairs=3_000_000, tastes=50, seed=0)
+        source = str(root / "plays.parquet")
+        pd.DataFrame({"user": events.user, "item": events.item, "plays": events.count}).to_parquet(source)
+    clocked("init", root, "init", ".", "--data", Path(source).absolute())
+    path = root / "params" / "study.yml"
+    study = yaml.safe_load(path.read_text()) | {"search": {"trials": 2, "seeds": 5, "models": CATALOGUE_PLAN}}
+    path.write_text(yaml.safe_dump(study))
+    clocked("run --no-site", root, "run", path, "--no-site")
+    clocked("promote", root, "promote", path, "--best", "--reason", "A benchmark.")
+    clocked("unseal", root, "unseal", path, "--yes")
+    clocked("render", root, "render")
+    print("{:,} users and {:,} items".format(*Log(load(path).records).history.split.shape))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--scale", type=int, nargs="*", metavar="TIMES", help="multiples of 39,499 users (default: 1 10)"
     )
     parser.add_argument("--models", nargs="+", choices=SMALL_PLAN, default=list(SMALL_PLAN), help="for --scale")
+    parser.add_argument("--catalogue", metavar="FILE", help="a whole study of this file, or of `generated` data")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
+        if args.catalogue:
+            whole_catalogue(Path(scratch, "report"), args.catalogue)
+            return
         if args.scale is None:
             everyday(Path(scratch))
         for times in [] if args.scale is None else args.scale or [1, 10]:

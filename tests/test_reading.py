@@ -68,7 +68,8 @@ def test_each_mark_answers_for_itself_to_pointer_finger_and_keys(chromium, publi
         visit(page, server + "06-search.html")
         page.locator("#figure-2 svg").scroll_into_view_if_needed()
         dots = page.locator("#figure-2 .mark-symbol.role-mark > path").evaluate_all(
-            "all => all.map(d => (b => [b.x + b.width / 2, b.y + b.height / 2, d.ariaLabel])(d.getBoundingClientRect()))"
+            "all => all.map(dot => { const b = dot.getBoundingClientRect();"
+            "return [b.x + b.width / 2, b.y + b.height / 2, dot.ariaLabel] })"
         )
         assert len(dots) > 200
         for x, y, label in dots:

@@ -20,6 +20,7 @@ from soundcheck.system.errors import UserError
 from soundcheck.tables import provenance, recipe, request, users
 
 TREC = {"precision": "P_{}", "recall": "recall_{}", "ndcg": "ndcg_cut_{}", "mrr": "recip_rank", "map": "map_cut_{}"}
+TREC["hit"] = "success_{}"
 VIEWS = [(metric, k) for metric in TREC for k in (5, 7, 10, 20, 50)]  # the usual cutoffs, and one that is asked for
 
 
@@ -170,11 +171,15 @@ def test_short_histories(small):
 
 def test_toy_lists(small):
     frame = tables.toy_lists(small, length=3, held_out=4)
-    assert len(frame) == len(set(rows(frame, "hits", "metric"))) == 8 * 5
+    for score, working in rows(
+        tables.toy_lists(small, length=5, held_out=8), "score", "working"
+    ):  # as the chapter does
+        assert "/" not in working or f"{eval(working):.3f}" == f"{score:.3f}"
+    assert len(frame) == len(set(rows(frame, "hits", "metric"))) == 8 * 6
     for hits, name, score, working in rows(frame):
         ranks = [rank if mark == "1" else 10 + rank for rank, mark in enumerate(hits + "0", 1)]
         assert score == approx(trec([ranks], name.removesuffix("@3").lower(), 3)[0], abs=1e-6)
-        assert score == approx(0 if working == "no hit" else eval(working), abs=1e-3)
+        assert score == approx(working == "a hit" if "hit" in working else eval(working), abs=1e-3)
 
 
 def test_per_user(small):
@@ -507,9 +512,3 @@ def test_a_request_is_ranked_at_each_diversity():
     frame = request.ranked(SYSTEM, PICKS, k=2)
     assert frame.groupby("diversity").name.sum().to_dict() == {0: "CD", 0.25: "CD", 0.5: "CE", 0.75: "CE", 1: "CE"}
     assert set(rows(frame, "place", "name", "score")) == {(1, "C", 7), (2, "D", 5), (2, "E", 3)}
-
-
-def test_a_toy_sum_gives_its_result_as_it_is_shown(tmp_path):
-    for row in tables.toy_lists(Planted(tmp_path, SIZES, TRIALS).records, length=5, held_out=8).itertuples():
-        if "/" in row.working:
-            assert f"{eval(row.working):.3f}" == f"{row.score:.3f}", row

@@ -10,6 +10,7 @@ _HOMES = {
     "Study": "soundcheck.study.lifecycle",
     "UserError": "soundcheck.system.errors",
     "compare": "soundcheck.comparison",
+    "export": "soundcheck.site.paper",
     "init": "soundcheck.site.first_study",
     "render": "soundcheck.site.site",
 }

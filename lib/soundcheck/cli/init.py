@@ -14,13 +14,30 @@ def configure(parser: argparse.ArgumentParser) -> None:
         choices=["random", "time", "timeline", "last", "users"],
         help="the protocol (default: timeline for dated data, or else random)",
     )
-    inspect.add_data_flags(parser)
+    parser.add_argument(
+        "--name",
+        action="append",
+        help="the study's name, to add one to a report; or the column of item names, or none. It may be given twice.",
+    )
+    inspect.add_data_flags(parser, but="name")
+
+
+def _names(args: argparse.Namespace) -> tuple[str, str | None]:
+    """The study's name and the column of item names, from the flag that they share."""
+    from soundcheck.data.columns import plain
+    from soundcheck.data.layout import detect
+
+    given, args.name = args.name or [], None
+    header = detect(args.data, inspect.settings_from(args, args.data)).header if given else None
+    columns = [name for name in given if name.isdecimal() or plain(name) in map(plain, ["none", *(header or [])])]
+    return next((name for name in given if name not in columns), "study"), next(iter(columns), None)
 
 
 def run(args: argparse.Namespace) -> None:
     from soundcheck.site import first_study
 
-    started = first_study.start(args.folder, inspect.settings_from(args, args.data), args.split)
+    study, args.name = _names(args)
+    started = first_study.start(args.folder, inspect.settings_from(args, args.data), args.split, study)
     print(f"{inspect.summary(started.reading)}\n\nWrote {started.path}")
     for model, reason in started.left_out.items():
         print(f"{model} is left out: {reason}.")

@@ -32,10 +32,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
-def add_data_flags(parser: argparse.ArgumentParser) -> None:
+def add_data_flags(parser: argparse.ArgumentParser, but: str = "") -> None:
     group = parser.add_argument_group("reading the data", "Give a column by its heading, or by its number from 1.")
     for role, meaning in _ROLES.items():
-        group.add_argument(f"--{role}", metavar="COLUMN", help=meaning)
+        if role != but:
+            group.add_argument(f"--{role}", metavar="COLUMN", help=meaning)
     add_row_flags(group)
     group.add_argument("--test", type=Path, action="append", metavar="FILE", help="a published test file")
     group.add_argument("--validation", type=Path, action="append", metavar="FILE", help="a published search-test file")

@@ -1,18 +1,24 @@
-"""Recommend from a closed study's served model."""
+"""Recommend from a closed study's finalist, for one request or for every user."""
 
 import argparse
 import dataclasses
 import json
 import sys
+from contextlib import suppress
+from pathlib import Path
 
 from soundcheck.cli import terminal
 from soundcheck.models import FLOOR
 from soundcheck.system import grids
+from soundcheck.system.errors import DataMissing, UserError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     terminal.add_params(parser)
     many = {"nargs": "+", "action": "extend", "default": []}
+    parser.add_argument("--model", metavar="NAME", help="any finalist (default: ease, or else the search's leader)")
+    parser.add_argument("--all", action="store_true", help="write every user's list to --out")
+    parser.add_argument("--out", type=Path, metavar="FILE", help="ending in .csv, .parquet or .trec")
     parser.add_argument("--user", metavar="ID", help="a user of the data")
     parser.add_argument("--artist", "--item", metavar="NAME", help="items by name, in any case", **many)  # type: ignore[arg-type]
     parser.add_argument("--id", metavar="ID", help="items by id, where several share a name", **many)  # type: ignore[arg-type]
@@ -21,11 +27,32 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
+def _write_all(args: argparse.Namespace) -> None:
+    from soundcheck.config import params
+    from soundcheck.data import sources
+    from soundcheck.serve import everyone
+    from soundcheck.study import any_finalist
+
+    if not (args.all and args.out) or args.user or args.artist or args.id or args.diversity or args.json:
+        raise UserError("--all and --out FILE go together, and with no other option but --model and -k.")
+    everyone.kind_of(args.out)
+    study = params.load(args.params)
+    system = any_finalist.recommender(study, args.model)
+    with suppress(DataMissing):
+        if args.out.exists() and any(map(args.out.samefile, sources.locate(study.data, study.root, download=False))):
+            raise UserError(f"{args.out} is the study's source data. Choose another name for the lists.")
+    system.recommend_all(args.k, args.out)
+    print(f"Wrote the lists of {system.name} for {len(system.user_ids):,} users to {args.out}")
+
+
 def run(args: argparse.Namespace) -> None:
     from soundcheck.config import params
-    from soundcheck.study import served
+    from soundcheck.study import any_finalist
 
-    system = served.recommender(params.load(args.params))
+    if args.all or args.out:
+        _write_all(args)
+        return
+    system = any_finalist.recommender(params.load(args.params), args.model)
     answer = system.recommend(
         args.artist, user=args.user, ids=args.id, k=args.k, diversity=args.diversity, explain=True
     )
@@ -34,7 +61,7 @@ def run(args: argparse.Namespace) -> None:
         notes.append(f"Nothing is called {name!r}." + (f" Near matches: {', '.join(map(repr, near))}." if near else ""))
     for name, fits in answer.matched.items():
         notes += [f"{name!r} fits {', '.join(map(repr, fits))}; all are used."] if len(fits) > 1 else []
-    if answer.source == FLOOR:
+    if answer.source == FLOOR != system.name:
         reranked = ", reranked for diversity" if args.diversity else ""
         notes.append(f"With no usable history, this is the popularity list{reranked}.")
     for note in notes:
@@ -45,4 +72,4 @@ def run(args: argparse.Namespace) -> None:
     rows = [
         [str(at), item.name, f"{item.score:.4g}", ", ".join(item.because)] for at, item in enumerate(answer.items, 1)
     ]
-    print(grids.plain([["", "name", "score", "" if answer.source == FLOOR else "because of"], *rows]))
+    print(grids.plain([["", "name", "score", "because of" if any(row[3] for row in rows) else ""], *rows]))

@@ -20,6 +20,7 @@ from soundcheck.comparison.roles import Options
 from soundcheck.config.view import metric_name
 from soundcheck.data.table import refuse_unseen
 from soundcheck.data.text import COMPRESSED
+from soundcheck.stats import results
 from soundcheck.stats.lists import scored
 from soundcheck.survey.sheet import Sheet
 from soundcheck.system import grids, machine
@@ -54,8 +55,14 @@ class Comparison:
         return "\n\n".join([*tables, *map(grids.markdown_text, self.notes)])
 
     def to_latex(self) -> str:
-        tables = [grids.latex(rows, _sides(rows)) for rows in self._tables()]
-        return "\n\n".join([*tables, *map(grids.latex_text, self.notes)])
+        scores = {
+            name: {metric_name(metric, self.k): mean for metric, mean in means.items()}
+            for name, means in self.metrics.items()
+        }
+        table = results.latex([results.Block("Run", scores, self.comparisons, metric_name(self.metric, self.k))])
+        claims = [grids.latex(rows, _sides(rows)) for rows in self._tables()[1:]]
+        notes = [f"{results.BOLD} {results.LETTERS}.", *self.notes]
+        return "\n\n".join([table, *claims, *map(grids.latex_text, notes)])
 
     __repr__ = to_text
     _repr_markdown_ = to_markdown

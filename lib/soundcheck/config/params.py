@@ -15,7 +15,8 @@ MAX_K = 100  # trials keep their ranks up to here
 Metric = Literal["precision", "recall", "ndcg", "mrr", "map", "hit"]
 Share = Annotated[float, Field(gt=0, lt=1)]
 Cutoff = Annotated[int, Field(ge=1, le=MAX_K, strict=True)]
-Name = Annotated[str, Field(pattern=r"^\w[\w. -]*$")]
+NAME = r"^\w[\w. -]*$"
+Name = Annotated[str, Field(pattern=NAME)]
 # Per setting: a fixed value, a list to cross, or a range or choice to sample. `plan` reads and checks these.
 Space = dict[str, Any]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from scipy import sparse
@@ -17,6 +17,11 @@ from soundcheck.models.linear import Weights
 from soundcheck.serve import names, rerank
 from soundcheck.system import files
 from soundcheck.system.errors import UserError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from soundcheck.serve.everyone import Lists
 
 FORMAT = 1
 REASONS = 3
@@ -40,9 +45,10 @@ class Answer:
     unmatched: dict[str, list[str]]  # each name that fits nothing, and near matches
 
 
-@dataclass(frozen=True)
-class Recommender:
-    weights: Weights
+class Catalogue:
+    """All of a request but the scoring."""
+
+    name: str  # the model's
     embeddings: np.ndarray  # ALS item vectors, for diversity
     listeners: np.ndarray  # float32 users per item, for the fallback
     item_ids: list[str]
@@ -61,8 +67,7 @@ class Recommender:
         explain: bool = False,
     ) -> Answer:
         """The top k for a known user's history, for items given by name or by id, or for all of these together."""
-        if not isinstance(k, Integral) or k < 1:
-            raise UserError(f"k must be a whole number of at least 1, not {k}.")
+        _check_length(k)
         if not 0 <= diversity <= 1:
             raise UserError(f"diversity must be from 0 to 1, not {diversity}.")
         found = {name: self.index.find(name) for name in _each(artists)}
@@ -71,7 +76,7 @@ class Recommender:
         if found:
             history = np.array(sorted({*history.tolist(), *(i for fits in found.values() for i in fits)}), np.int32)
 
-        scores = self.scores(history)
+        scores = self._scores_for(None if user is None else self._row.get(str(user)), history)
         best = self.select(scores, history, int(k), diversity)
         reasons = self._reasons(history, best) if explain and len(history) else [[] for _ in range(len(best))]
         return Answer(
@@ -79,10 +84,23 @@ class Recommender:
                 Item(self.item_ids[item], self.item_names[item], score, because)
                 for item, score, because in zip(best.tolist(), scores[best].tolist(), reasons, strict=True)
             ],
-            SERVED if len(history) else FLOOR,
+            self.name if len(history) else FLOOR,
             {name: [self.item_names[item] for item in fits] for name, fits in found.items() if fits},
             {name: self.index.near(name) for name, fits in found.items() if not fits},
         )
+
+    def recommend_all(self, k: int = 10, out: str | Path | None = None) -> "pd.DataFrame | None":
+        """Every user's top k as `user`, `item`, `rank` and `score`: a data frame or, with `out`, a file."""
+        import pyarrow as pa
+
+        from soundcheck.serve import everyone
+
+        _check_length(k)
+        if out is None:
+            return pa.concat_tables(everyone.labelled(self._ranked(int(k)), self.user_ids, self.item_ids)).to_pandas()
+        everyone.kind_of(Path(out))
+        everyone.write(Path(out), self._ranked(int(k)), self.user_ids, self.item_ids, self.name)
+        return None
 
     def history(self, user: str | None) -> np.ndarray:
         """Step 1: a user's items, in rising order; none for an unknown user."""
@@ -90,16 +108,51 @@ class Recommender:
         start = self.histories.indptr
         return self.histories.indices[:0] if row is None else self.histories.indices[start[row] : start[row + 1]]
 
+    def select(self, scores: np.ndarray, seen: np.ndarray, k: int, diversity: float) -> np.ndarray:
+        """Steps 3 and 4: mask what has been played, and take the top k."""
+        pool = eval_core.top_k(scores, seen, rerank.pool_size(k) if diversity else k)
+        return pool[rerank.mmr(scores[pool], self.embeddings[pool], k, diversity)] if diversity and len(pool) else pool
+
+    @cached_property
+    def index(self) -> names.Index:
+        return names.Index(self.item_names)
+
+    @cached_property
+    def _row(self) -> dict[str, int]:
+        return {user: row for row, user in enumerate(self.user_ids)}
+
+    @cached_property
+    def _column(self) -> dict[str, int]:
+        return {item: column for column, item in enumerate(self.item_ids)}
+
+    def _scores_for(self, row: int | None, history: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def _ranked(self, k: int) -> Iterable["Lists"]:
+        raise NotImplementedError
+
+    def _reasons(self, history: np.ndarray, best: np.ndarray) -> list[list[str]]:
+        return [[] for _ in best]
+
+
+@dataclass(frozen=True)
+class Recommender(Catalogue):
+    """EASE, which can say why, and is saved as plain arrays."""
+
+    name = SERVED
+    weights: Weights
+    embeddings: np.ndarray
+    listeners: np.ndarray
+    item_ids: list[str]
+    item_names: list[str]
+    user_ids: list[str]
+    histories: sparse.csr_matrix
+
     def scores(self, history: np.ndarray) -> np.ndarray:
         """Step 2: x · B, by the kernel that the harness scored with."""
         if not len(history):
             return self.listeners
         return self.weights.score_lists(np.array([0, len(history)], dtype=np.int32), history)[0]
-
-    def select(self, scores: np.ndarray, seen: np.ndarray, k: int, diversity: float) -> np.ndarray:
-        """Steps 3 and 4: mask what has been played, and take the top k."""
-        pool = eval_core.top_k(scores, seen, rerank.pool_size(k) if diversity else k)
-        return pool[rerank.mmr(scores[pool], self.embeddings[pool], k, diversity)] if diversity and len(pool) else pool
 
     def save(self, folder: str | Path) -> None:
         """As NumPy arrays and JSON. The folder holds every user's history, so it is as private as the data."""
@@ -142,23 +195,24 @@ class Recommender:
         parts = {"histories": self.histories, "through": self.weights.through, "core": self.weights.core}
         return {name: part for name, part in parts.items() if sparse.issparse(part)}
 
-    @cached_property
-    def index(self) -> names.Index:
-        return names.Index(self.item_names)
+    def _scores_for(self, row: int | None, history: np.ndarray) -> np.ndarray:
+        return self.scores(history)
 
-    @cached_property
-    def _row(self) -> dict[str, int]:
-        return {user: row for row, user in enumerate(self.user_ids)}
+    def _ranked(self, k: int) -> Iterable["Lists"]:
+        from soundcheck.serve import everyone
 
-    @cached_property
-    def _column(self) -> dict[str, int]:
-        return {item: column for column, item in enumerate(self.item_ids)}
+        return everyone.ranked(lambda users: self.weights.score(self.histories[users]), self.histories, k)
 
     def _reasons(self, history: np.ndarray, best: np.ndarray) -> list[list[str]]:
         return [
             [self.item_names[history[at]] for at in np.argsort(-added, kind="stable")[:REASONS] if added[at] > 0]
             for added in self.weights.between(history, best).T
         ]
+
+
+def _check_length(k: int) -> None:
+    if not isinstance(k, Integral) or k < 1:
+        raise UserError(f"k must be a whole number of at least 1, not {k}.")
 
 
 def _each(texts: Iterable[str]) -> Iterable[str]:

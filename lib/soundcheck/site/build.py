@@ -118,16 +118,19 @@ def _config(root: Path, studies: list[Recorded]) -> tuple[dict[str, Any], dict[s
     config = read_yaml(own_or_shipped(root, "_quarto.yml"))
     config.pop("project", None)
     beside = {name: (root / name).read_bytes() for name in resources.named(config, root)}
-    # The author's references come last, and so override the stock ones and those that the models declare.
-    declared = [model.citation for model in MODELS.values()]
-    declared += [variant.citation for model in MODELS.values() for variant in model.variants.values()]
-    declared += [model.citation or "" for study in studies for model in study.history.models.values()]
-    references = ["\n".join(entry for entry in dict.fromkeys(declared) if "{" in entry).encode()]
-    references += [
-        path.read_bytes() for path in [*STARTER.glob("chapters/*.bib"), *sorted(root.glob("chapters/*.bib"))]
-    ]
-    ours = {f"references-{at}.bib": content for at, content in enumerate(references)}
+    ours = {f"references-{at}.bib": content for at, content in enumerate(references(root, studies))}
     theirs = config.get("bibliography", [])
     config["bibliography"] = [*ours, *([theirs] if isinstance(theirs, str) else theirs)]
     config.setdefault("format", {}).setdefault("html", {})["template"] = "page.template"
     return config, beside | ours | {"page.template": (ASSETS / "page.html").read_bytes()}
+
+
+def references(root: Path, studies: list[Recorded]) -> list[bytes]:
+    """BibTeX. The author's comes last, and so overrides the stock entries and those that the models declare."""
+    declared = [model.citation for model in MODELS.values()]
+    declared += [variant.citation for model in MODELS.values() for variant in model.variants.values()]
+    declared += [model.citation or "" for study in studies for model in study.history.models.values()]
+    found = ["\n".join(entry for entry in dict.fromkeys(declared) if "{" in entry).encode()]
+    return found + [
+        path.read_bytes() for path in [*STARTER.glob("chapters/*.bib"), *sorted(root.glob("chapters/*.bib"))]
+    ]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,7 @@ import yaml
 import eval_core
 from soundcheck import stats
 from soundcheck.config import space
-from soundcheck.config.params import SplitSettings
+from soundcheck.config.params import NAME, SplitSettings, find
 from soundcheck.data.settings import DataSettings
 from soundcheck.models import MODELS
 from soundcheck.models.base import TrainFacts
@@ -29,7 +30,7 @@ MUSIC = {"user": "listener", "users": "listeners", "item": "artist", "items": "a
 PLAIN = {"user": "user", "users": "users", "item": "item", "items": "items"}
 UNDATED = "--split random (a share of each history, ignoring time) or --split users (a share of the users)"
 TEMPLATE = """\
-name: study  # the file's own name; records go to records/study
+name: {name}  # the file's own name, and that of its folder under records/
 title: {title}
 words: {words}
 
@@ -56,40 +57,43 @@ class Started:
     left_out: dict[str, str]
 
 
-def init(folder: str | os.PathLike[str], data: Any, *, split: str | None = None, **options: Any) -> Path:
+def init(
+    folder: str | os.PathLike[str], data: Any, *, name: str = "study", split: str | None = None, **options: Any
+) -> Path:
     """Start a report on a file, a data frame or a sparse matrix. `options` are settings of the `data:` section."""
     from soundcheck.data.parquet import write_table
 
     root = Path(folder)
     if isinstance(data, str | os.PathLike):
-        return start(root, DataSettings.checked({"files": Path(data), **options}), split).path
-    _vacant(root)
-    saved = root / "data" / "data.parquet"
+        return start(root, DataSettings.checked({"files": Path(data), **options}), split, name).path
+    _vacant(root, name)
+    saved = root / "data" / f"{'data' if name == 'study' else name}.parquet"
     if saved.exists():
         raise UserError(f"{saved} already exists. Move it away, or pass its path as the data.")
     files.keep_out_of_git(saved.parent, f"/{saved.name}")
     try:
         write_table(data, saved)
-        return start(root, DataSettings.checked({"files": saved, **options}), split).path
+        return start(root, DataSettings.checked({"files": saved, **options}), split, name).path
     except BaseException:
         saved.unlink(missing_ok=True)  # or it would stand in the way of the corrected call
         raise
 
 
-def start(root: Path, given: DataSettings, split: str | None) -> Started:
+def start(root: Path, given: DataSettings, split: str | None, name: str = "study") -> Started:
     from soundcheck.survey.source import describe
 
-    target = _vacant(root)
+    target = _vacant(root, name)
     reading = describe(given, Path(), for_study=True)
     settings, events = reading.settings, reading.events
     report, by = events.report, _protocol(events, split)
     SplitSettings.checked({"by": by}, "The split").suits(settings)
     facts = TrainFacts(report["users"], report["items"], counted=True, mean_log_count=1)
     left_out, trials = _too_large(facts), 20 if report["pairs"] < 1_000_000 else 12
-    models = {name: model for name, model in MODELS.items() if name not in left_out}
-    sweeps = "".join(f"    {name}: {_flow(model.sweep)}\n" for name, model in models.items() if model.sweep)
+    models = {key: model for key, model in MODELS.items() if key not in left_out}
+    sweeps = "".join(f"    {key}: {_flow(model.sweep)}\n" for key, model in models.items() if model.sweep)
     stem = Path(settings.files[0]).name.split(".")[0] or "study"
     text = TEMPLATE.format(
+        name=_flow(name),
         title=json.dumps(stem[:1].upper() + stem[1:], ensure_ascii=False),
         words=_flow(MUSIC if "artist" in f"{settings.columns.item}{settings.columns.name}".lower() else PLAIN),
         data="".join(f"  {key}: {_flow(value)}\n" for key, value in _data_section(root, settings).items()),
@@ -101,12 +105,12 @@ def start(root: Path, given: DataSettings, split: str | None) -> Started:
         trials=trials,
         sweeps=f"  sweeps:  # A sweep explains, as in Figure 3. It cannot be promoted.\n{sweeps}" if sweeps else "",
         models="".join(
-            f"    # {name}: {{}}  # {left_out[name]}\n" if name in left_out else f"    {name}: {{}}\n"
-            for name in MODELS
+            f"    # {key}: {{}}  # {left_out[key]}\n" if key in left_out else f"    {key}: {{}}\n" for key in MODELS
         ),
     )
     root.mkdir(parents=True, exist_ok=True)
-    starter.add_chapters(root, "study")
+    if name == "study" or not any(root.glob("chapters/*.ipynb")):  # an author may have removed some on purpose
+        starter.add_chapters(root, name)
     starter.furnish(root)
     files.write(target, text.encode())
     each = sum(model.trial_seconds(facts.users, facts.items, report["pairs"]) for model in models.values())
@@ -161,10 +165,12 @@ def _data_section(root: Path, settings: DataSettings) -> dict[str, Any]:
     return data
 
 
-def _vacant(root: Path) -> Path:
-    target = root / "params" / "study.yml"
-    if target.exists():
-        raise UserError(f"{target} already exists. Edit it, or start the report in another folder.")
+def _vacant(root: Path, name: str) -> Path:
+    if not re.fullmatch(NAME, name):
+        raise UserError(f"The name {name!r} may hold only letters, digits, spaces and . _ -")
+    target = root / "params" / f"{name}.yml"
+    if taken := next((path for path in (find(root, name), root / "records" / name) if path and path.exists()), None):
+        raise UserError(f"{taken} already exists. Edit it, or add another study to the report with --name.")
     return target
 
 

@@ -11,19 +11,19 @@ from soundcheck.system import files
 from soundcheck.system.errors import UserError
 
 
-def refuse_overwriting(site: Path, names: Iterable[str]) -> None:
-    ours = _manifest(site)["files"]
+def refuse_overwriting(site: Path, names: Iterable[str], index: str = MANIFEST) -> None:
+    ours = manifest(site, index)["files"]
     for name in names:
         if name not in ours and (site / name).exists():
-            raise UserError(f"{site / name} was not made by Soundcheck, and building would replace it. Move it away.")
+            raise UserError(f"{site / name} was not made by Soundcheck, and this would replace it. Move it away.")
 
 
-def update(site: Path, new: Path) -> None:
-    """Write the files of `new`, and remove those that only an earlier build wrote."""
-    site, before, wanted = site.resolve(), _manifest(site), _manifest(new)["files"]
-    refuse_overwriting(site, wanted)
+def update(site: Path, new: Path, index: str = MANIFEST) -> None:
+    """Write the files of `new`, and remove those that only an earlier build wrote. `index` lists them."""
+    site, before, wanted = site.resolve(), manifest(site, index), manifest(new, index)["files"]
+    refuse_overwriting(site, wanted, index)
     # Claimed first, so that after a kill the next build knows them all as its own.
-    files.write(site / MANIFEST, json.dumps(before | {"files": before["files"] | wanted}).encode())
+    files.write(site / index, json.dumps(before | {"files": before["files"] | wanted}).encode())
     for name, sha in wanted.items():
         if not files.intact(site / name, sha):
             files.write(site / name, (new / name).read_bytes())
@@ -33,13 +33,13 @@ def update(site: Path, new: Path) -> None:
             with suppress(OSError):  # a folder goes only if that emptied it
                 for folder in Path(name).parents[:-1]:
                     (site / folder).rmdir()
-    files.write(site / MANIFEST, (new / MANIFEST).read_bytes())
+    files.write(site / index, (new / index).read_bytes())
 
 
-def _manifest(site: Path) -> dict[str, Any]:
-    if not (site / MANIFEST).exists():
+def manifest(site: Path, index: str) -> dict[str, Any]:
+    if not (site / index).exists():
         return {"studies": {}, "pages": {}, "files": {}}
     try:
-        return json.loads((site / MANIFEST).read_bytes())
+        return json.loads((site / index).read_bytes())
     except ValueError:
-        raise UserError(f"{site / MANIFEST} is damaged. Restore it, or delete the built pages beside it.") from None
+        raise UserError(f"{site / index} is damaged. Restore it, or delete the built pages beside it.") from None

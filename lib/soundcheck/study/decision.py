@@ -27,9 +27,10 @@ def read(path: Path, history: History) -> tuple[list[str], str]:
             and trial.role != "sweep"
             and all(history.settings(name).get(key) == value for key, value in settings.items())
         ]
-        if len(fits) != 1:
+        # A grid may hold the very settings of the untuned run.
+        if not fits or any(history.settings(name) != history.settings(fits[0]) for name in fits):
             raise UserError(f"{path}: the settings for {model} fit {len(fits)} trials of the plan; they must fit one.")
-        names += fits
+        names.append(fits[0])
     return names, decision.reason
 
 

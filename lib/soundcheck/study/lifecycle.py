@@ -15,7 +15,7 @@ from soundcheck.record.history import History
 from soundcheck.record.log import Log
 from soundcheck.record.parts import Parts
 from soundcheck.search import plan
-from soundcheck.study import decision, diagnosis, guards, runner, served, splitter, trying
+from soundcheck.study import any_finalist, decision, diagnosis, guards, runner, splitter, trying
 from soundcheck.study.runner import Runner
 from soundcheck.system import files
 from soundcheck.system.errors import UserError
@@ -23,7 +23,7 @@ from soundcheck.system.errors import UserError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from soundcheck.serve.recommender import Recommender
+    from soundcheck.serve.recommender import Catalogue
 
 
 class Study:
@@ -150,8 +150,8 @@ class Study:
             shutil.rmtree(shelf, ignore_errors=True)
             log.append(events.Close())
 
-    def recommender(self) -> "Recommender":
-        return served.recommender(self.params)
+    def recommender(self, model: str | None = None) -> "Catalogue":
+        return any_finalist.recommender(self.params, model)
 
     def per_user(self, part: str | None = None, k: int | None = None) -> "pd.DataFrame":
         """Each finalist's scores per user: by default on the holdout once it is open, and at the primary cutoff."""

@@ -32,12 +32,9 @@ class System:
 
     @classmethod
     def of(cls, history: History) -> Self:
-        from soundcheck.search.trial import Fit
         from soundcheck.study.runner import fit_of
 
-        promoted = history.finalists.get(EMBEDDER)
-        stand_in = Fit("", EMBEDDER, {"factors": 64, "regularization": 10.0}, 0)
-        return cls(fit_of(history, history.finalists[SERVED]), fit_of(history, promoted) if promoted else stand_in)
+        return cls(fit_of(history, history.finalists[SERVED]), embedder(history))
 
     def fitted(self, pairs: sparse.csr_matrix, threads: int, labels: dict[str, Any] | None = None) -> Recommender:
         from soundcheck.search.trial import limited
@@ -55,8 +52,7 @@ def folder(params: Params, history: History) -> Path:
     return params.work / "served" / history.closing.hash[:16]
 
 
-def recommender(params: Params, download: bool = True) -> Recommender:
-    """Fitted on first use and kept. Nothing is written to the log."""
+def closed(params: Params) -> History:
     history = Log(params.records).history
     if reason := siblings.resealed(history, params):
         raise UserError(reason)
@@ -65,8 +61,20 @@ def recommender(params: Params, download: bool = True) -> Recommender:
             f"{params.name} has no recommender yet: it is fitted on all the data, so the study must be closed first. "
             "`soundcheck status` gives the next step."
         )
-    if SERVED not in history.finalists:
-        raise UserError(f"{params.name} has no recommender, because `{SERVED}` is not among its models.")
+    return history
+
+
+def embedder(history: History) -> "Fit":
+    from soundcheck.search.trial import Fit
+    from soundcheck.study.runner import fit_of
+
+    promoted = history.finalists.get(EMBEDDER)
+    return fit_of(history, promoted) if promoted else Fit("", EMBEDDER, {"factors": 64, "regularization": 10.0}, 0)
+
+
+def recommender(params: Params, download: bool = True) -> Recommender:
+    """Fitted on first use and kept. Nothing is written to the log."""
+    history = closed(params)
     place = folder(params, history)
     seen, stamp = place / "sources", files.digest([params.split_hash, sources.stamps(params.data, params.root)])
     if not ((place / INDEX).exists() and seen.exists() and seen.read_text() == stamp):
@@ -81,7 +89,7 @@ def _refresh(params: Params, history: History, download: bool) -> None:
     place, parts = folder(params, history), Parts(params, history.split.hashes)
     if not (place / INDEX).exists():
         splitter.split(params, download=download)
-        shutil.rmtree(place.parent, ignore_errors=True)
+        shutil.rmtree(place, ignore_errors=True)
         System.of(history).fitted(parts.matrix("everything"), machine.cores(), parts.labels()).save(place)
         return
     try:

@@ -5,11 +5,12 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 Rows = Sequence[Sequence[str]]
 _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}", "−": "$-$"},
 }
 
 
@@ -34,6 +35,11 @@ def latex(rows: Rows, sides: str) -> str:
     for rule in "toprule", "midrule", "bottomrule":
         table = table.replace("\\hline", f"\\{rule}", 1)
     return table
+
+
+def inert(cell: Any) -> Any:
+    """With an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
 
 
 def markdown_text(text: str) -> str:

@@ -1,0 +1,125 @@
+"""The tables of results and of settings."""
+
+import html
+from collections.abc import Sequence
+from typing import Any
+
+from soundcheck import text
+from soundcheck.config.view import metric_name
+from soundcheck.record import tuning
+from soundcheck.record.events import HOLDOUT
+from soundcheck.record.ranks import Records
+from soundcheck.site.contents import Recorded
+from soundcheck.site.outputs import as_csv
+from soundcheck.stats import results as table
+from soundcheck.system import grids
+from soundcheck.text import claims
+
+
+def results(studies: list[Recorded], metrics: Sequence[str], cutoffs: Sequence[int], decimals: int) -> dict[str, bytes]:
+    blocks = [_block(study, metrics, cutoffs) for study in studies]
+    caption = html.unescape(_caption(studies, blocks))
+    rows = []
+    for study, block in zip(studies, blocks, strict=True):
+        for model, scores in block.scores.items():
+            for column, score in scores.items():
+                beats = "; ".join(block.beaten(model)) if column == block.tested else ""
+                rows.append([block.title, study.history.reported_part, model, column, round(score, decimals), beats])
+    return {
+        "results.tex": _floated(table.latex(blocks, decimals), caption, "results").encode(),
+        "results.md": f"{table.markdown(blocks, decimals)}\n\n{grids.markdown_text(caption)}\n".encode(),
+        "results.csv": as_csv(["data set", "part", "model", "metric", "score", "beats"], rows),
+    }
+
+
+def _block(study: Recorded, metrics: Sequence[str], cutoffs: Sequence[int]) -> table.Block:
+    history, records = study.history, Records(study.params.records, study.history)
+    part = history.reported_part
+    scores = {
+        history.label(model): {
+            metric_name(metric, k): float(records.finalist_scores(part, k)[metric][model].mean())
+            for k in cutoffs or [history.primary[1]]
+            for metric in metrics
+        }
+        for model in records.primary_scores(part)
+    }
+    return table.Block(study.title, scores, claims.labelled(records, part), metric_name(*history.primary))
+
+
+def _caption(studies: list[Recorded], blocks: list[table.Block]) -> str:
+    sealed = [study.title for study in studies if study.history.reported_part != HOLDOUT]
+    tested = list(dict.fromkeys(block.tested for block in blocks if block.tested in block.columns))
+    sentences = [
+        "Scores on the holdout, as means over users and fresh seeds." if len(sealed) < len(studies) else "",
+        text.fill("{}: search-test scores, which were used for selection; the holdout is sealed.", sealed)
+        if sealed
+        else "",
+        table.BOLD,
+        text.fill(
+            "{} in the primary metric, {}: by a paired bootstrap over users and an interval over seeds, with Holm's "
+            "correction at 0.05.",
+            *(table.LETTERS, text.listed(tested, "or")),
+        )
+        if tested
+        else "Differences in these columns were not tested.",
+    ]
+    for study in studies:
+        history = study.history
+        remarks = {
+            "a later variant: {}": [
+                model for model, name in history.finalists.items() if tuning.variants(history, name)
+            ],
+            "still improving when the search ended: {}": [
+                model for model, search in tuning.of_models(history).items() if search.state == tuning.IMPROVING
+            ],
+            "only pairs with {} were tested": list(filter(None, [history.plan.search.focus])),
+            "failed on the holdout: {}": list(history.lost),
+        }
+        said = [text.fill(remark, list(map(history.label, models))) for remark, models in remarks.items() if models]
+        sentences += [text.fill("On {}, {}.", study.title, text.Markup("; ".join(said)))] if said else []
+    return text.joined(*sentences)
+
+
+def settings(studies: list[Recorded]) -> dict[str, bytes]:
+    return {"settings.tex": "\n".join(map(_settings, studies)).encode()}
+
+
+def _settings(study: Recorded) -> str:
+    history, lines = study.history, [r"Model & Searched or fixed & Trials & Chosen & Epochs \\", r"\midrule"]
+    for model in history.models:
+        space, finalist = history.space(model), history.finalists.get(model)
+        chosen = history.settings(finalist) if finalist else {}
+        searched = "; ".join(f"{name} {_range(given)}" for name, given in space.items() if name != "label")
+        values = "; ".join(f"{name} {_value(chosen[name])}" for name in space if name in chosen and name != "epochs")
+        if not finalist or history.planned[finalist].role == "untuned":
+            values = f"its defaults: {values}" if finalist else "every trial failed"
+        label, searched, values = (grids.latex_text(cell) or "--" for cell in (history.label(model), searched, values))
+        trials = history.tried[model] if model in history.tunable else "--"
+        lines.append(
+            rf"{label} & \raggedright {searched} & {trials} & \raggedright {values} & {chosen.get('epochs', '--')} \\"
+        )
+    body = "\n".join(lines)
+    sides = r"lp{0.36\textwidth}rp{0.27\textwidth}r"
+    tabular = f"\\begin{{tabular}}{{{sides}}}\n\\toprule\n{body}\n\\bottomrule\n\\end{{tabular}}"
+    caption = f"The search on {study.title}: each model's ranges, its budget, and what was chosen on search-test."
+    return _floated(
+        tabular, caption, f"settings-{'-'.join(study.params.name.encode('ascii', 'ignore').decode().split())}"
+    )
+
+
+def _range(given: Any) -> str:
+    if isinstance(given, dict) and "low" in given:
+        return f"{_value(given['low'])} to {_value(given['high'])}" + (" (log)" if given.get("log") else "")
+    listed = given.get("choose", given) if isinstance(given, dict) else given
+    return ", ".join(map(_value, listed)) if isinstance(listed, list) else _value(given)
+
+
+def _value(value: Any) -> str:
+    return f"{value:g}" if type(value) is float else str(value)
+
+
+def _floated(tabular: str, caption: str, label: str) -> str:
+    opening = ["% Needs \\usepackage{booktabs}", r"\begin{table*}", r"\centering\small"]
+    return "\n".join(
+        [*opening, rf"\caption{{{grids.latex_text(caption)}}}", rf"\label{{tab:{label}}}", tabular, "\\end{table*}\n"]
+    )
