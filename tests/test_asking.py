@@ -236,3 +236,32 @@ def test_compare_says_which_columns_it_used(call, write):
     )
     with pytest.raises(UserError, match="None of the files has a column 'guess'"):
         call(compare, "truth.csv", "good.csv", "--score", "guess")
+
+
+def test_a_column_number_is_only_for_the_run_that_was_asked_about(follow, write):
+    runs = [write(text, f"{n}.csv") for n, text in enumerate(["1,11,1\n1,99,2\n", "1,11,0.9\n1,99,0.8\n"])]
+    found, taken = follow(compare, write("user,item\n1,11\n"), *runs, "-k", 1, choose=1)
+    assert taken == "--rank 3" and [run["hit"] for run in found["metrics"].values()] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "pairs"),
+    [
+        ("user,item,is_hate\n1,1,0\n1,2,1\n1,3,\n", "--keep is_hate=0,", 2),
+        ("user,item,rating\n1,1,did not like it\n1,2,liked it\n", "--keep rating=liked it", 1),
+        ("1,11,0\n1,12,0\n2,11,0\n", "--count none", 3),
+        ('user,items\n1,"[np.int64(11), np.int64(12)]"\n2,[11]\n', "", 3),
+    ],
+)
+def test_more_shapes(follow, write, content, flags, pairs):
+    found, taken = follow(inspect, write(content))
+    assert (taken, found["pairs"]) == (flags, pairs)
+
+
+@pytest.mark.parametrize(
+    ("content", "shape"),
+    [("1:\n7,5,2005-09-06\n8,3,2005-09-07\n", "Netflix"), ('user,recs\n1,"[(11, 0.9), (12, 0.8)]"\n', "more than ids")],
+)
+def test_shapes_that_are_refused_by_name(call, write, content, shape):
+    with pytest.raises(UserError, match=shape):
+        call(inspect, write(content), "--skip-invalid")

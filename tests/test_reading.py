@@ -116,7 +116,7 @@ def test_getting_around(chromium, published, server):
 
 def test_search(chromium, published):
     base = (published / "_site").as_uri() + "/"
-    wanted = {"Significance": "07-", "audit trail": "11-", "Jarvelin": "02-", "recommender": "10-", "ALS": "06-"}
+    wanted = {"Significance": "07-", "audit trail": "11-", "Jarvelin": "02-", "recommender": "10-", "ALS": "index"}
     with tab(chromium, base) as page:
         visit(page, base + "11-audit.html")
         for query, chapter in (wanted | {"hypergeometric": "04-"}).items():

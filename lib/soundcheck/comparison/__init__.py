@@ -92,8 +92,10 @@ def compare(truth: Any, runs: Any, k: int = 10, metric: str = "ndcg", **options:
     read_run = partial(lists.read_run, k=k, padded=pc.index(held_out.item_ids, lists.PADDING).as_py() < 0)
     seen, sheets = [held_out.seen], {"truth": held_out.sheet}
 
+    meant = _meant(read_run, named, chosen)
+
     def score(name: str) -> tuple[dict[str, np.ndarray], dict[str, int], list[str]]:
-        run = _read(read_run, name, named[name], chosen)
+        run = _read(read_run, name, named[name], chosen if name in meant else chosen.by_heading_only())
         seen.append(run.seen)
         sheets[f"run {name}"] = run.sheet
         return _score(name, run, held_out, k)
@@ -114,6 +116,17 @@ def compare(truth: Any, runs: Any, k: int = 10, metric: str = "ndcg", **options:
         user_ids=held_out.user_ids.to_pylist(),
         per_user=per_user,
     )
+
+
+def _meant(read_run: Callable[[Path, Options], lists.Run], runs: dict[str, Any], options: Options) -> list[str]:
+    """The runs that a column's number is for: those that raise a question without it, or else all."""
+    doubtful = []
+    for name, run in runs.items() if len(runs) > 1 and options != options.by_heading_only() else ():
+        try:
+            _read(read_run, name, run, options.by_heading_only())
+        except UserError:
+            doubtful.append(name)
+    return doubtful or list(runs)
 
 
 def _by_name(runs: Any) -> dict[str, Any]:

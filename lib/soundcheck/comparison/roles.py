@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
@@ -37,6 +37,9 @@ class Options(Dialect):
 
     def keep_in(self, layout: Layout) -> dict[str, tuple[str, ...]]:
         return {name: values for name, values in self.keep.items() if _has(layout, name)}
+
+    def by_heading_only(self) -> Self:
+        return self.model_copy(update={role: None for role in _RUN if type(getattr(self, role)) is int})
 
     def refuse_unused(self, layouts: list[Layout]) -> None:
         for column in (self.user, self.item, self.score, self.rank, *self.keep, *self.ignore):
@@ -73,6 +76,9 @@ def _about_truth(sheet: Sheet, options: Options) -> list[Question]:
     if ordered and options.relevance is None:
         doubt = f"It has a {sheet.label(ordered[0])} column, as a run does, but the truth comes first. If this is it:"
         answers = {sheet.flag("relevance", ordered[0]): "above 0 is held out", "--relevance none": "every row is"}
+        if max(sheet.numbers(ordered[0]), default=0) > 2:
+            rated = f"{sheet.flag('relevance', ordered[0])} {likes.threshold(sheet, ordered[0])}"
+            answers = {rated: "ratings of at least this are held out; choose yours"} | answers
         return [Question(doubt, answers)]
     questions = [] if options.keep_in(sheet.layout) else likes.questions(sheet, "relevance")
     column = sheet.roles.get("relevance")
@@ -124,6 +130,7 @@ def _about_order(sheet: Sheet, given: dict[str, Choice]) -> list[Question]:
             roles.pop("score", None)
         return []
     numbers = [n for n in sheet.unused if sheet.numbers(n)]
+    numbers.sort(key=lambda n: -len(sheet.distinct(n)))  # a prediction takes more values than a label
     if "score" in roles and plain(sheet.heading(roles["score"])) in ("rating", "ratings", "weight", "weights"):
         if numbers:
             answers = {sheet.flag("score", n): "the highest first" for n in [*numbers[:4], roles["score"]]}

@@ -13,7 +13,7 @@ from soundcheck.system.errors import UserError
 
 SAMPLE = 1000  # lines
 PREAMBLE = 20  # rows in which a header is looked for
-LISTED = r"""[^\s,\[\]'"]+"""  # an id in a cell such as `11 12` or `[11, 12]`
+_NUMPY = re.compile(r"np\.\w+\(|\)(?=, np\.|\]$)")  # around each number of a list that NumPy 2 printed
 Row = tuple[int, list[str]]
 
 
@@ -71,11 +71,16 @@ def _detect(path: Path, dialect: Dialect, ragged: bool) -> Layout:
     return _table(path, lines, rows, separator, quoted, dialect.header)
 
 
+def listed(cell: str) -> list[str]:
+    """The ids in a cell such as `11 12` or `[11, 12]`."""
+    return re.findall(r"""[^\s,\[\]'"]+""", _NUMPY.sub("", cell))
+
+
 def _holds_lists(layout: Layout) -> bool:
     """Kaggle's shape: each user once, beside a cell of ids."""
     if layout.width != 2 or len({row[0] for row in layout.sample}) < len(layout.sample):
         return False
-    lists = [re.findall(LISTED, row[1]) for row in layout.sample]
+    lists = [listed(row[1]) for row in layout.sample]
     return any(len(ids) > 1 for ids in lists) and all(re.search(r"\d", id_) for ids in lists for id_ in ids)
 
 

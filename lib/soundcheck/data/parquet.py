@@ -42,6 +42,8 @@ def batches(path: Path, header: list[str], wanted: list[int]) -> Iterator[list[p
 
 def as_text(column: pa.Array, name: str) -> pa.Array:
     """Typed columns go through the same checks as text. Arrow's spelling of numbers and times loses nothing."""
+    if pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
+        return pa.array([str(cell or "") for cell in column.to_pylist()], pa.string())
     if pa.types.is_boolean(column.type):
         column = column.cast(pa.int8())
     if pa.types.is_timestamp(column.type):

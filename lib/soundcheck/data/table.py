@@ -1,6 +1,5 @@
 """Reads chosen columns of a file as text, remembering each row's line so that a mistake can be pointed at."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -14,7 +13,7 @@ from pyarrow import csv
 
 from soundcheck.data import json_records, text
 from soundcheck.data.columns import TIME_PARTS, as_kept, position
-from soundcheck.data.layout import LISTED, Layout
+from soundcheck.data.layout import Layout, listed
 from soundcheck.system.errors import UserError
 
 # Other columns are kept as dictionaries: 17 million rows of plain text would not fit.
@@ -123,7 +122,7 @@ def refuse_unseen(keep: Mapping[str, tuple[str, ...]], seen: list[dict[str, set[
 
 def _unlisted(batch: Batch) -> Batch:
     (users, cells), lines = batch
-    lists = pa.array([re.findall(LISTED, cell) for cell in cells.to_pylist()], pa.list_(pa.string()))
+    lists = pa.array([listed(cell) for cell in cells.to_pylist()], pa.list_(pa.string()))
     rows = pc.list_parent_indices(lists).to_numpy()
     return [users.take(rows), lists.flatten()], lines[rows]
 

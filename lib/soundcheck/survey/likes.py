@@ -8,14 +8,17 @@ from soundcheck.survey.sheet import Question, Sheet
 
 _RATING = re.compile("rating|stars|overall|score|grade")
 _VAGUE = ("", "weight", "weights", "value", "values")
-_LABEL = re.compile("(is|has|was)?(label|target|y|click(ed)?|(dis)?liked?|skip(ped)?|recommend(ed)?|relevant|votedup)")
+_LABEL = re.compile(
+    "(is|has|was)?(label|target|y|click(ed)?|(dis)?liked?|hated?|skip(ped)?|recommend(ed)?|relevant|votedup)"
+)
 _KIND = re.compile("(event|action|behaviou?r|interaction|activity|feedback|reaction)(type|name|kind)?|type|status")
 _EVENT = re.compile(
     "(un|dis)?like[ds]?|(thumbs?)?(up|down)(vote)?|love|hate|ban|skip(ped)?|play(ed)?|listen|(page)?view(ed)?|pv|"
     "impression|click(ed)?|(addto|removefrom)?cart|buy|purchased?|fav(ou?rite)?|positive|negative"
 )
-_AGAINST = re.compile("un|dis|(thumbs?)?down|hate|ban|skip|impression|remove|negative|(0|-1|no?)$")
-_TWO_SIDED = {"0", "1", "-1", "yes", "no", "y", "n"}
+_AGAINST = re.compile("un|dis|(thumbs?)?down|hate|ban|skip|impression|remove|negative|did ?n")
+_NO = {"0", "-1", "no", "n"}
+_TWO_SIDED = _NO | {"1", "yes", "y"}
 
 
 def is_rating_heading(heading: str) -> bool:
@@ -53,12 +56,14 @@ def questions(sheet: Sheet, role: str) -> list[Question]:
         return []
     answers = {}
     for n in doubtful[:4]:
-        liked = sorted(value for value in sheet.distinct(n) if not _AGAINST.match(as_kept(value)))
+        values = {value: as_kept(value) for value in sorted(sheet.distinct(n))}
+        liked = [v for v, word in values.items() if not _AGAINST.match(word) and not (n in labels and word in _NO)]
         if n in ratings:
             answers[f"{sheet.flag(role, n)} {threshold(sheet, n)}"] = "ratings of at least this count; choose yours"
-        elif plain(sheet.heading(n)).startswith(("skip", "dislike")):
-            answers[sheet.flag("keep", n, ["0"])] = "only these rows count"
-        else:
+        elif n in labels and re.search("skip|dislike|hate|ban|block", plain(sheet.heading(n))):
+            unmarked = [value for value, word in values.items() if word in _NO] + [""] * ("" in sheet.cells[n])
+            answers[sheet.flag("keep", n, unmarked)] = "only the rows that it does not mark count"
+        elif n in kinds + named or not kinds + named:
             answers[sheet.flag("keep", n, liked[:12] or ["1"])] = "only these rows count; choose your own values"
     answers[" ".join(sheet.flag("ignore", n) for n in doubtful)] = "every row counts"
     return [Question(f"{', '.join(map(sheet.label, doubtful))} may say that a row is not a like.", answers)]
@@ -81,6 +86,8 @@ def _may_be_ratings(sheet: Sheet, column: int) -> bool:
 
 def _names_events(sheet: Sheet, column: int) -> bool:
     values = sheet.distinct(column)
+    if is_rating_heading(sheet.heading(column)) and not sheet.numbers(column):  # in words
+        return len(values) <= 30
     if _KIND.fullmatch(heading := plain(sheet.heading(column))) and len(values) <= 30:
         return heading not in ("type", "status") or _of_the_row(sheet, column)
     return 3 * sum(bool(_EVENT.fullmatch(plain(value))) for value in values) >= len(values) > 0

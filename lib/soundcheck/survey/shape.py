@@ -1,13 +1,17 @@
 """Whether the user, the item and the count are plain: known headings, or a shape that cannot be mistaken."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from itertools import pairwise
 
-from soundcheck.data.columns import HEADINGS, LIST_HEADINGS, Choice, is_heading, kind_of, plain
+from soundcheck.data.columns import HEADINGS, LIST_HEADINGS, Choice, as_kept, is_heading, kind_of, plain
+from soundcheck.data.layout import first_lines, listed
 from soundcheck.data.settings import Dialect
+from soundcheck.survey.likes import holds_ratings, threshold
 from soundcheck.survey.sheet import Question, Sheet
 
+_EXPLODE = "Give a row for each user and item instead, as pandas' `explode` makes."
 _LISTS = re.compile("(item|track|artist|product)(id)?(s|list|seq|sequence)|predictions?|recommendations|recs|labels")
 
 
@@ -17,6 +21,14 @@ def of_layout(sheet: Sheet, dialect: Dialect) -> list[Question]:
     if dialect.header is None and not header and first == [str(n) for n in range(len(first))]:
         answers = {"--header": "it numbers the columns, as pandas does", "--no-header": "it is a row like the others"}
         return [Question(f"The first row, {','.join(first)}, may be a header.", answers)]
+    if sheet.layout.titles and re.fullmatch(r"\d+:", first_lines(sheet.path, dialect.encoding)[0]):
+        return [
+            Question("An item's id heads each block of rows, as in the Netflix Prize. Put it on every row instead.")
+        ]
+    if sheet.layout.format == "lists" and any(
+        re.search(r"[({]|\d\.\d", " ".join(listed(cell))) for cell in sheet.cells[1]
+    ):
+        return [Question(f"The lists in {sheet.label(1)} hold more than ids. {_EXPLODE}")]
     if dialect.format is not None:
         return []
     if _is_wide(sheet):
@@ -40,6 +52,8 @@ def of_ids(sheet: Sheet, given: Mapping[str, Choice], prefix: str = "") -> list[
     if missing := [role for role in ("user", "item") if role not in sheet.roles]:
         flags = " ".join(f"--{prefix}{role} COLUMN" for role in missing)
         return [Question(f"No column is plainly the {' or the '.join(missing)}.", {flags: "a heading or a number"})]
+    if all(cell.startswith("[") and cell.endswith("]") for cell in sheet.distinct(sheet.roles["item"]) or [""]):
+        return [Question(f"{sheet.label(sheet.roles['item'])} holds lists. {_EXPLODE}")]
     guessed = [role for role in ("user", "item") if not given.get(role) and not _headed(sheet, role)]
     if not guessed:
         return []
@@ -51,8 +65,11 @@ def of_ids(sheet: Sheet, given: Mapping[str, Choice], prefix: str = "") -> list[
     # After a MusicBrainz id, further ids and words describe the same recording.
     described = ("uuid", "text") if kind_of(sheet.cells[item]) == "uuid" else ()
     left_over = [n for n in sheet.unused if kind_of(sheet.cells[n]) not in described and n > user]
+    left_over = left_over[sum(choice is False for choice in given.values()) :]  # `none` accounts for a column
     if left_over or sheet.layout.header:
         doubt = f"Nothing in the file says which column is the {' and which the '.join(guessed)}."
+        if left_over and sheet.layout.header:
+            as_shown = {" ".join(f"--{prefix}{role} COLUMN" for role in guessed): "a heading or a number"}
         return [Question(doubt, as_shown, blocks_inspect=bool(left_over))]
     return []
 
@@ -63,9 +80,19 @@ def of_count(sheet: Sheet) -> list[Question]:
     values = sheet.numbers(column)
     rivals = [n for n in sheet.unused if n > sheet.roles["user"] and kind_of(sheet.cells[n]) == "number"]
     fixed = len(values) > 1 and len(sheet.cells[0]) > 20 and any(sheet.describes(column, r) for r in ("user", "item"))
-    if not (rivals or fixed or min(values, default=0) > 1000 or _once_each(sheet, sheet.roles["user"], among=20)):
+    # Counts are whole, and 1 is the commonest. Those that follow a name, as Last.fm's do, may be a user's largest only.
+    commonest = as_kept(Counter(sheet.cells[column]).most_common(1)[0][0])
+    falling = len(sheet.cells[0]) <= 20 or "name" in sheet.roles or commonest == "1"
+    usual = falling and all(value.is_integer() and value > 0 for value in values) and min(values, default=0) <= 1000
+    if not (
+        rivals
+        or fixed
+        or not (usual or holds_ratings(sheet, column))
+        or _once_each(sheet, sheet.roles["user"], among=20)
+    ):
         return []
-    answers = {"--count none": "no column is a count", sheet.flag("count", column): "it is a count or a rating"}
+    answers = {"--count none": "no column is a count", sheet.flag("count", column): "it is a count"}
+    answers[f"{sheet.flag('count', column)} {threshold(sheet, column)}"] = "it is a rating; choose your threshold"
     if all(re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d", cell) for cell in sheet.distinct(column)):
         answers = {f"{sheet.flag('time', column)} --time-format %Y%m%d --count none": "it is a date"} | answers
     return [Question(f"{sheet.label(column)} holds numbers, but they may not be counts.", answers)]
@@ -86,6 +113,8 @@ def _counts_rows(sheet: Sheet, column: int) -> bool:
 
 def _is_wide(sheet: Sheet) -> bool:
     top = sheet.layout.header or sheet.layout.sample[0]
+    if not sheet.layout.header and len(top) > 20:
+        top = [""] * len(top)
     if len(top) < 4 or (top[0] and plain(top[0]) not in HEADINGS["user"]) or not _once_each(sheet, 0):
         return False
     unknown = 2 * sum(map(is_heading, top[1:])) < len(top) - 1

@@ -52,6 +52,12 @@ def _look(path: Path, given: DataSettings) -> tuple[Sheet, list[Question]]:
         sheet.ask(shape.of_ids(sheet, chosen))
     if "name" in sheet.roles and not chosen["name"] and _names_vary(sheet, given):
         del sheet.roles["name"]
+    if (
+        "count" in sheet.roles
+        and chosen["count"] is None
+        and columns.kind_of(sheet.cells[sheet.roles["count"]]) == "text"
+    ):
+        del sheet.roles["count"]
     questions = shape.of_ids(sheet, chosen)
     if (
         "count" in sheet.roles
