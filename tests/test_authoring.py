@@ -147,13 +147,13 @@ def test_a_model_declares_its_label_colour_and_citation(tmp_path):
 def test_upgrade_leaves_an_edited_chapter_of_this_version_and_tells_of_edits_in_an_older_one(tmp_path):
     starter.add_chapters(tmp_path, "mine")
     path = tmp_path / "chapters" / "02-harness.ipynb"
-    path.write_text(path.read_text().replace("Five metrics", "Five measures"))
+    path.write_text(path.read_text().replace("Six metrics", "Six measures"))
     assert upgrade.upgrade(tmp_path) == []
     notebook = json.loads(path.read_bytes())
     notebook["metadata"]["soundcheck"] |= {"stock": "earlier", "studies": ["mine"]}
     path.unlink(), path.with_name("30-harness.ipynb").write_text(json.dumps(notebook))
     (replaced,) = upgrade.upgrade(tmp_path)
-    assert replaced.edited and "Five measures" in replaced.old_copy.read_text()
+    assert replaced.edited and "Six measures" in replaced.old_copy.read_text()
     new = nbformat.read(replaced.chapter, 4)
     assert new.metadata.soundcheck.studies == ["mine"] and 'name = "mine"' in new.cells[0].source
 

@@ -105,7 +105,7 @@ def test_the_closing_page_tells_studies_of_one_title_apart_and_words_a_withheld_
         write_rows(tmp_path / f"{name}.csv", plays(users))
         Study(path).run()
     page = told("across", path)
-    assert "EASE beats Popularity on Mine (a) and loses to it on Mine (b)" in page
+    assert "EASE beats Popularity on Mine (a), and Popularity beats EASE (a later variant) on Mine (b)" in page
     assert "Mult-VAE has too little data for a claim against" in page and "no detectable difference" not in page
 
 

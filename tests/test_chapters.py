@@ -105,7 +105,7 @@ PHRASES = {
     ("tie", "significance"): ["0 of the 1", "no detectable difference"],
     ("tie", "served"): ["higher for 0", "lower for 0", "same for 100"],
     ("one model", "findings"): ["One model", "0.3000"],
-    ("one model", "significance"): ["nothing to compare"],
+    ("one model", "significance"): ["no pair of models to test"],
 }
 
 # And phrases that would be false.

@@ -122,7 +122,12 @@ def test_the_largest_counts_that_are_allowed_give_a_closed_study(tmp_path):
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_stopping_leaves_no_workers(tmp_path, how):
-    process = psutil.Popen(command("run", troubled(tmp_path, ["hangs", "fine"])), stderr=subprocess.PIPE, text=True)
+    process = psutil.Popen(
+        command("run", troubled(tmp_path, ["hangs", "fine"])),
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a shell's background job ignores it
+    )
     wait_until((tmp_path / "started").exists)
     workers = process.children(recursive=True)
     process.send_signal(how)

@@ -209,6 +209,7 @@ def test_rp3beta_matches_dense_arithmetic(normalise):
 @pytest.mark.parametrize(("shape", "rank"), [((90, 70), 5), ((70, 90), 5), ((20, 30), 99)])
 def test_gfcf_matches_a_dense_svd(shape, rank):
     train = random_matrix(*shape, 0.25)
+    train = train[train.getnnz(axis=1) > 0][:, train.getnnz(axis=0) > 0]
     x = weights(train, 0)
     root = np.sqrt(x.sum(axis=0))
     r = x / root / np.sqrt(x.sum(axis=1, keepdims=True))
@@ -221,7 +222,7 @@ def test_gfcf_matches_a_dense_svd(shape, rank):
 
 def test_ties_at_the_cut_keep_exactly_k_neighbours():
     model = fitted("itemknn", {"neighbours": 4}, sparse.csr_matrix(np.ones((5, 12), "f")))
-    assert list(model.right.getnnz(axis=0)) == [4] * 12 and not model.right.diagonal().any()
+    assert list(model.similarity.getnnz(axis=0)) == [4] * 12 and not model.similarity.diagonal().any()
 
 
 @pytest.mark.parametrize(("name", "settings"), VARIANTS)

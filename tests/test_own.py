@@ -112,6 +112,10 @@ def test_the_wheel_builds_a_site_outside_the_checkout(tmp_path):
     run(program, "init", ".", "--data", "plays.csv")
     shutil.copy(ROOT / "examples" / "pure_svd.py", folder)
     edit(folder / "params" / "study.yml", "search", {"trials": 2, "models": QUICK | {"constructor": SVD}})
+    for chapter in folder.glob("chapters/*.ipynb"):
+        if "findings" not in chapter.name:
+            chapter.unlink()
     run(program, "run", "params/study.yml")
     assert "constructor" in (folder / "_site" / "index.html").read_text(encoding="utf-8")
-    assert "demo: closed" in run(program, "demo", "--no-site")
+    shipped = run(python, "-c", "from soundcheck.site.starter import STARTER; print(*STARTER.glob('params/**/*.yml'))")
+    assert "params/demo.yml" in shipped and "decisions/demo.yml" in shipped

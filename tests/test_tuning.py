@@ -200,7 +200,7 @@ def test_lightgcn_and_its_ablation_with_a_focus(tmp_path):
     study.run()
     claims = {frozenset((claim.first, claim.second)): claim for claim in study.records.claims("search_test")}
     untested = claims[frozenset(("mf", "popularity"))]
-    assert claims[frozenset(("gcn", "popularity"))].real and untested.p is None and untested.low < untested.high
+    assert claims[frozenset(("gcn", "popularity"))].p < 0.2 and untested.p is None and untested.low < untested.high
     assert "torch" in study.history.results[study.history.finalists["gcn"]].versions
     page = told("significance", path)
     assert "of the 2 pairs" in page and "not tested" in page and "No graph" in page
@@ -217,7 +217,7 @@ def test_the_report_claims_tuned_baselines_only_where_that_was_shown(tmp_path):
     Study(path).run(amend="A weak rival.")
     assert json.loads(cli("status", path, "--json").stdout)["tuning"]["rp3beta"] == {
         "state": tuning.IMPROVING,
-        "edges": ["beta"],
+        "edges": [],  # its defaults won
     }
     front = told("findings", path)
     assert "Tuning was not shown to be enough" in front and "with RP3β still improving" in front

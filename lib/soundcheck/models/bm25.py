@@ -45,12 +45,12 @@ class BM25(Model):
 
     @classmethod
     def default_search(cls, train: TrainFacts) -> tuple[Settings, list[Settings]]:
+        """`implicit` makes room for every item's neighbours at once, so a large catalogue gets fewer."""
         ranges, starts = super().default_search(train)
-        return (
-            (ranges, starts)
-            if train.counted
-            else (ranges | {"counts": "binary"}, [s | {"counts": "binary"} for s in starts])
-        )
+        most = min(max(30_000_000 // train.items, 100), ranges["neighbours"]["high"])
+        fixed = {} if train.counted else {"counts": "binary"}
+        starts = [start | fixed | {"neighbours": min(start["neighbours"], most)} for start in starts]
+        return ranges | fixed | {"neighbours": log_span(ranges["neighbours"]["low"], most)}, starts
 
     def fit(self, train: csr_matrix) -> None:
         import numpy as np
