@@ -65,8 +65,7 @@ def of_truth(path: Path, options: Options) -> Sheet:
     if options.relevance is False:
         sheet.notes |= {n: "set aside" for n in sheet.unused if likes.holds_ratings(sheet, n)}
     sheet.ask(_about_truth(sheet, options))
-    if "time" in sheet.roles:
-        del sheet.roles["time"]
+    sheet.roles.pop("time", None)
     return sheet
 
 

@@ -67,9 +67,8 @@ def _read(settings: DataSettings, root: Path, keep_time: bool, period: merge.Per
     refuse_unseen(settings.keep, [part.seen for part in parts])
     rows, dropped = sum(part.read for part in parts), sum((part.dropped for part in parts), Counter[str]())
     _refuse_nothing(paths[0], sum(len(part.count) for part in parts), dropped)
-    names, dropped["misshapen rows of the names table"] = (
-        read_names(paths[-1], settings) if settings.names else (None, 0)
-    )
+    names, skipped = read_names(paths[-1], settings) if settings.names else (None, 0)
+    dropped["misshapen rows of the names table"] = skipped
     kinds = [kind for kind, files in enumerate((settings.files, settings.validation, settings.test)) for _ in files]
     events = merge.join(parts, kinds, names)
     del parts

@@ -49,6 +49,7 @@ class ALS(Factors):
         author = {Hu, Yifan and Koren, Yehuda and Volinsky, Chris}, year = 2008,
         title = {Collaborative Filtering for Implicit Feedback Datasets},
         booktitle = {Proceedings of ICDM}, pages = {263--272}, doi = {10.1109/ICDM.2008.22}}"""
+    cost = (5, 45)
     ranges = {
         "factors": log_span(16, 768),
         "regularization": log_span(1, 3000),

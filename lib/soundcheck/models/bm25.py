@@ -25,6 +25,7 @@ class BM25(Model):
         title = {The Probabilistic Relevance Framework: {BM25} and Beyond},
         journal = {Foundations and Trends in Information Retrieval}, volume = 3, number = 4, pages = {333--389},
         doi = {10.1561/1500000019}}"""
+    cost = (5, 8)
     ranges = {
         "neighbours": log_span(10, 3000),
         "k1": log_span(0.03, 300),

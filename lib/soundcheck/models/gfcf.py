@@ -26,6 +26,7 @@ class GFCF(Model):
     citation = """@inproceedings{shen2021, year = 2021, booktitle = {Proceedings of CIKM}, pages = {1619--1629},
         author = {Shen, Yifei and Wu, Yongji and Zhang, Yao and Shan, Caihua and Zhang, Jun and Letaief, Khaled B. and
         Li, Dongsheng}, title = {How Powerful Is Graph Convolution for Recommendation?}}"""
+    cost = (40, 30)
     ranges = {"rank": log_span(8, 1024), "weight": log_span(0.01, 10), "plays": PLAYS}
     starts = [
         {"rank": 256, "weight": 0.3, "plays": 0},

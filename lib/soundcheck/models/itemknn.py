@@ -84,6 +84,7 @@ class ItemKNN(ItemBased):
         title = {Item-Based Top-{N} Recommendation Algorithms}, journal = {ACM Transactions on Information Systems},
         volume = 22, number = 1, pages = {143--177}}"""
     variants = {"asymmetry": Variant("an asymmetric cosine", ASYMMETRY)}
+    cost = (2, 3)
     ranges = {
         "neighbours": log_span(10, 3000),
         "shrinkage": log_span(0.1, 1000),

@@ -38,6 +38,7 @@ class MultVAE(Model):
         author = {Liang, Dawen and Krishnan, Rahul G. and Hoffman, Matthew D. and Jebara, Tony}, year = 2018,
         title = {Variational Autoencoders for Collaborative Filtering},
         booktitle = {Proceedings of WWW}, pages = {689--698}, doi = {10.1145/3178876.3186150}}"""
+    cost = (1500, 20)
     ranges = {
         "hidden": {"choose": [0, 600]},
         "latent": log_span(32, 768),

@@ -26,6 +26,7 @@ class RP3Beta(ItemBased):
         author = {Paudel, Bibek and Christoffel, Fabian and Newell, Chris and Bernstein, Abraham}, volume = 7,
         title = {Updatable, Accurate, Diverse, and Scalable Recommendations for Interactive Applications},
         number = 1}"""
+    cost = (2, 3)
     ranges = {
         "neighbours": log_span(10, 3000),
         "alpha": span(0, 2),

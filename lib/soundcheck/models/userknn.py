@@ -24,6 +24,7 @@ class UserKNN(Model):
         author = {Sarwar, Badrul and Karypis, George and Konstan, Joseph and Riedl, John},
         title = {Analysis of Recommendation Algorithms for E-Commerce}}"""
     variants = dict.fromkeys(("asymmetry", "locality"), Variant("an asymmetric, sharpened cosine", ASYMMETRY))
+    cost = (2, 3)
     ranges = {
         "neighbours": log_span(10, 2000),
         "shrinkage": log_span(0.1, 3000),

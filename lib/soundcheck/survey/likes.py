@@ -40,7 +40,10 @@ def _on_a_scale(values: set[float], top: int) -> bool:
 def settle(sheet: Sheet, keep: Mapping[str, tuple[str, ...]], ignore: Iterable[str]) -> None:
     """Marks the columns that the user has spoken for."""
     sheet.notes |= {sheet.position(name, "`ignore`"): "set aside" for name in ignore}
-    sheet.notes |= {sheet.position(name, "`keep`"): f"keeps {', '.join(values)}" for name, values in keep.items()}
+    for name, values in keep.items():
+        column = sheet.position(name, "`keep`")
+        others = [value for value in sheet.distinct(column) if as_kept(value) not in map(as_kept, values)]
+        sheet.notes[column] = f"keeps {', '.join(values)}" + (f"; drops {', '.join(others[:8])}" if others else "")
 
 
 def questions(sheet: Sheet, role: str) -> list[Question]:

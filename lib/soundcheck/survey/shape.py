@@ -11,6 +11,7 @@ from soundcheck.data.settings import Dialect
 from soundcheck.survey.likes import holds_ratings, threshold
 from soundcheck.survey.sheet import Question, Sheet
 
+_FEW = 20  # rows, in which a pattern may be chance
 _EXPLODE = "Give a row for each user and item instead, as pandas' `explode` makes."
 _LISTS = re.compile("(item|track|artist|product)(id)?(s|list|seq|sequence)|predictions?|recommendations|recs|labels")
 
@@ -77,19 +78,8 @@ def of_ids(sheet: Sheet, given: Mapping[str, Choice], prefix: str = "") -> list[
 def of_count(sheet: Sheet) -> list[Question]:
     """For a count that was taken by its place alone."""
     column = sheet.roles["count"]
-    values = sheet.numbers(column)
     rivals = [n for n in sheet.unused if n > sheet.roles["user"] and kind_of(sheet.cells[n]) == "number"]
-    fixed = len(values) > 1 and len(sheet.cells[0]) > 20 and any(sheet.describes(column, r) for r in ("user", "item"))
-    # Counts are whole, and 1 is the commonest. Those that follow a name, as Last.fm's do, may be a user's largest only.
-    commonest = as_kept(Counter(sheet.cells[column]).most_common(1)[0][0])
-    falling = len(sheet.cells[0]) <= 20 or "name" in sheet.roles or commonest == "1"
-    usual = falling and all(value.is_integer() and value > 0 for value in values) and min(values, default=0) <= 1000
-    if not (
-        rivals
-        or fixed
-        or not (usual or holds_ratings(sheet, column))
-        or _once_each(sheet, sheet.roles["user"], among=20)
-    ):
+    if not rivals and _like_counts(sheet, column):
         return []
     answers = {"--count none": "no column is a count", sheet.flag("count", column): "it is a count"}
     answers[f"{sheet.flag('count', column)} {threshold(sheet, column)}"] = "it is a rating; choose your threshold"
@@ -98,12 +88,25 @@ def of_count(sheet: Sheet) -> list[Question]:
     return [Question(f"{sheet.label(column)} holds numbers, but they may not be counts.", answers)]
 
 
+def _like_counts(sheet: Sheet, column: int) -> bool:
+    values = sheet.numbers(column)
+    if len(sheet.cells[column]) > _FEW:
+        of_an_id = len(values) > 1 and any(sheet.describes(column, role) for role in ("user", "item"))
+        if of_an_id or _once_each(sheet, sheet.roles["user"]):
+            return False
+        # 1 is the commonest count, unless they follow a name and are each user's largest, as Last.fm's are.
+        if as_kept(Counter(sheet.cells[column]).most_common(1)[0][0]) != "1" and "name" not in sheet.roles:
+            return holds_ratings(sheet, column)
+    whole = all(value.is_integer() and value > 0 for value in values)
+    return holds_ratings(sheet, column) or (whole and min(values, default=0) <= 1000)
+
+
 def _headed(sheet: Sheet, role: str) -> bool:
     return plain(sheet.heading(sheet.roles[role])) in HEADINGS[role] + LIST_HEADINGS[role]
 
 
-def _once_each(sheet: Sheet, column: int, among: int = 0) -> bool:
-    return len(set(sheet.cells[column])) == len(sheet.cells[column]) > among
+def _once_each(sheet: Sheet, column: int) -> bool:
+    return len(set(sheet.cells[column])) == len(sheet.cells[column])
 
 
 def _counts_rows(sheet: Sheet, column: int) -> bool:

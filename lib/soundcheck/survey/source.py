@@ -52,18 +52,11 @@ def _look(path: Path, given: DataSettings) -> tuple[Sheet, list[Question]]:
         sheet.ask(shape.of_ids(sheet, chosen))
     if "name" in sheet.roles and not chosen["name"] and _names_vary(sheet, given):
         del sheet.roles["name"]
-    if (
-        "count" in sheet.roles
-        and chosen["count"] is None
-        and columns.kind_of(sheet.cells[sheet.roles["count"]]) == "text"
-    ):
-        del sheet.roles["count"]
+    count = sheet.roles.get("count") if chosen["count"] is None else None
     questions = shape.of_ids(sheet, chosen)
-    if (
-        "count" in sheet.roles
-        and chosen["count"] is None
-        and not columns.is_heading(sheet.heading(sheet.roles["count"]))
-    ):
+    if count is not None and columns.kind_of(sheet.cells[count]) == "text":
+        del sheet.roles["count"]
+    elif count is not None and not columns.is_heading(sheet.heading(count)):
         questions += shape.of_count(sheet)
     if chosen["count"] is False:  # in so many words
         sheet.notes |= {n: "set aside" for n in sheet.unused if likes.holds_ratings(sheet, n)}
