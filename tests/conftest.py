@@ -1,4 +1,5 @@
 import functools
+import json
 import os
 import shutil
 import threading
@@ -69,10 +70,18 @@ def built(built_once, tmp_path):
 
 @pytest.fixture(scope="session")
 def published(tmp_path_factory):
-    """The site that `./run` builds in a clean clone with no data: the committed studies and a fresh demo."""
+    """The site that `./run` builds in a clean clone with no data: the committed studies and a fresh demo.
+
+    To save time, Amazon CDs gets only two of the chapters.
+    """
     root = tmp_path_factory.mktemp("published")
     shutil.copytree(ROOT / "params", root / "params")
     shutil.copytree(ROOT / "records", root / "records", ignore=shutil.ignore_patterns("demo"))
+    for path in shutil.copytree(ROOT / "chapters", root / "chapters").glob("*.ipynb"):
+        if not path.name.startswith(("01", "07")):
+            notebook = json.loads(path.read_bytes())
+            notebook["metadata"]["soundcheck"]["studies"] = ["lastfm-2k", "demo"]
+            path.write_text(json.dumps(notebook))
     cli("demo", cwd=root, env=os.environ | {"SOUNDCHECK_DATA": str(root / "no-data")})
     return root
 

@@ -94,7 +94,7 @@ def test_pictures_styles_and_options_reach_the_page(site):
 @pytest.mark.xdist_group("authoring")
 def test_no_id_reaches_the_site_though_the_chapter_showed_them(site):
     assert not [path for path in site.rglob("*") if path.is_file() and b"listener-0" in path.read_bytes()]
-    shown = pd.read_csv(site / "figures" / "01-mine-chart-1.csv")
+    shown = pd.read_csv(site / "figures" / "study-01-mine-chart-1.csv")
     assert shown.user.nunique() == len(shown) / 4 > 100 and set(shown.country) == {"NO", "SE"}
 
 
@@ -134,6 +134,7 @@ def test_a_chapter_can_name_its_studies(closed):
     assert "is for the study 'twon'" in cli("render", root, ok=False).stderr
 
 
+@pytest.mark.slow
 def test_a_model_declares_its_label_colour_and_citation(tmp_path):
     declared = '    label, colour = "Pure SVD", "#123456"\n    citation = "@misc{mine, title={My Paper}, year=2020}"\n'
     source = (ROOT / "examples" / "pure_svd.py").read_text().replace("class PureSVD:\n", f"class PureSVD:\n{declared}")

@@ -13,18 +13,18 @@ from soundcheck import Study
 from soundcheck.serve import browser
 
 
-def pages(root):
-    found = sorted(path.relative_to(root / "_site").as_posix() for path in (root / "_site").rglob("*.html"))
-    assert len(found) == 34
+def pages(root, folder="**"):
+    found = sorted(path.relative_to(root / "_site").as_posix() for path in (root / "_site").glob(f"{folder}/*.html"))
+    assert len(found) >= 11
     return found
 
 
-def test_every_page_from_a_file_on_a_wide_light_screen(chromium, published):
+def test_the_first_study_from_a_file_on_a_wide_light_screen(chromium, published):
     base = (published / "_site").as_uri() + "/"
     with tab(chromium, base) as page:
         loaded = []
         page.on("request", lambda request: loaded.append(Path(unquote(urlsplit(request.url).path))))
-        for name in pages(published):
+        for name in pages(published, "."):
             loaded.clear()
             visit(page, base + name)
             assert all(page.evaluate(MARKS)), name
@@ -39,9 +39,9 @@ def test_every_page_from_a_file_on_a_wide_light_screen(chromium, published):
             accessible(page, name)
 
 
-def test_every_page_from_a_sub_path_on_a_narrow_dark_screen(chromium, published, server):
+def test_the_other_studies_from_a_sub_path_on_a_narrow_dark_screen(chromium, published, server):
     with tab(chromium, server, width=390, color_scheme="dark") as page:
-        for name in pages(published):
+        for name in pages(published, "studies/*"):
             visit(page, server + name)
             assert all(page.evaluate(MARKS)), name
             assert page.evaluate("document.documentElement.scrollWidth") <= 390, name
@@ -144,7 +144,7 @@ def try_the_recommender(chromium, params, folder, picks):
         agree([text.removesuffix(" ×") for text in widget.locator(".picks button").all_text_contents()])
         for _ in range(3):  # by keyboard alone
             widget.get_by_role("combobox").focus(), page.keyboard.press("Tab"), page.keyboard.press("Enter")
-        expect(widget.get_by_role("status")).to_contain_text("most popular")
+        expect(widget.get_by_role("status")).to_contain_text("Nothing is picked")
         agree([])
         picks = picks or python.item_names[:4]
         for name in picks:

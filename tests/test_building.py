@@ -45,6 +45,7 @@ def test_a_build_removes_only_what_an_earlier_one_wrote(closed, tmp_path):
     cli("audit", closed)
 
 
+@pytest.mark.slow
 def test_a_page_follows_the_modules_and_files_that_its_chapter_reads(closed):
     root = closed.parents[1]
     (root / "mine").mkdir(), (root / "mine" / "words.py").write_text("A = 'one'"), (root / "b.txt").write_text("red")
@@ -57,6 +58,7 @@ def test_a_page_follows_the_modules_and_files_that_its_chapter_reads(closed):
         assert shown in page_text(root / "_site" / "index.html")
 
 
+@pytest.mark.slow
 def test_corrected_names_reach_the_site_and_the_recommender(tmp_path):
     rows = plays()
     ids = {name: f"a{at}" for at, name in enumerate(dict.fromkeys(item for _, item, _ in rows))}

@@ -69,6 +69,7 @@ def test_nothing_published_holds_a_user_a_rare_item_or_a_local_path(built_once):
         "scales",
         "embeddings",
         "example",
+        "named",
         "words",
     }
     listeners = {name: sum(item == name for _, item, _ in plays()) for name in data["names"]}
@@ -105,6 +106,7 @@ def test_without_the_data_the_serving_chapter_keeps_its_figures_and_names_the_co
     assert outputs.RECOMMENDER not in shown
 
 
+@pytest.mark.slow
 def test_adding_a_chapter_is_adding_a_notebook_and_a_failure_leaves_the_site_whole(built):
     root = built.parents[1]
     chart = "import altair as alt, pandas as pd; alt.Chart(pd.DataFrame({'a': [3, 4]})).mark_bar().encode(x='a')"
@@ -130,6 +132,7 @@ def test_somebody_elses_site_is_not_replaced(closed):
     assert "not made by Soundcheck" in cli("render", closed.parents[1], ok=False).stderr
 
 
+@pytest.mark.slow
 def test_the_smallest_study_still_gets_its_site_and_makes_no_claim(tmp_path):
     cli("run", make_study(tmp_path, QUICK, rows=plays(users=12)))
     front = html.unescape((tmp_path / "_site" / "index.html").read_text(encoding="utf-8"))

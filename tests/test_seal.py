@@ -161,10 +161,10 @@ def test_the_search_and_every_chapter_run_without_the_holdout_or_the_source(tmp_
     study.register()
     (parts.folder(study.params) / make_split.SEALED).unlink()
     (tmp_path / "plays.csv").unlink()
-    cli("run", path)
+    cli("run", path, "--no-site")
     assert results(study) == results(Study(searched_once))
-    assert len(list((tmp_path / "_site").glob("*.html"))) == 11
-    assert "the holdout is sealed" in (tmp_path / "_site" / "08-holdout.html").read_text(encoding="utf-8")
+    pages = {number: told(f"{number:02}-", path) for number in range(1, 12)}
+    assert all(pages.values()) and "the holdout is sealed" in pages[8]
     study.promote(best=True, reason="They led.")
     refused(study, study.unseal, "plays.csv does not exist")
 

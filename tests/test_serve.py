@@ -76,13 +76,13 @@ def test_no_usable_history_falls_back_to_popularity(system, request_):
 
 
 def test_names_match_whatever_the_case_and_accents(system):
-    answer = system.recommend(["BJORK", " mo ", "low", "Curreny"])
+    answer = system.recommend(["BJORK", " mo ", "low", "Curenny"])
     assert {name: sorted(fits) for name, fits in answer.matched.items()} == {
         "BJORK": ["Björk"],
         " mo ": ["MØ"],
         "low": ["LOW", "Low"],
     }
-    assert answer.unmatched == {"Curreny": ["Curren$y"]}
+    assert answer.unmatched == {"Curenny": ["Curren$y"]}
 
 
 def test_reasons_are_the_picks_that_add_most(system):

@@ -179,7 +179,7 @@ def test_toy_lists(small):
     for hits, name, score, working in rows(frame):
         ranks = [rank if mark == "1" else 10 + rank for rank, mark in enumerate(hits + "0", 1)]
         assert score == approx(trec([ranks], name.removesuffix("@3").lower(), 3)[0], abs=1e-6)
-        assert score == approx(working == "a hit" if "hit" in working else eval(working), abs=1e-3)
+        assert score == approx(int(working == "a hit") if "hit" in working else eval(working), abs=1e-3)
 
 
 def test_per_user(small):
@@ -206,14 +206,15 @@ def test_per_user_refuses_a_part_without_scores(tmp_path, part, said):
 def test_provenance_names_the_runs_behind_a_table(small):
     swept = provenance.runs(small, tables.capacity(small, 10).attrs["lines"])
     assert [(run["log_line"], run["trial"]) for run in swept] == [(8, "als-swept1"), (9, "als-swept2")]
-    assert provenance.runs(small, [1, 2, 14]) == [  # the split, the plan and ALS's second refit
+    assert provenance.runs(small, [1, 2, 14], "records") == [  # the split, the plan and ALS's second refit
         {
             "log_line": 14,
             "trial": "als-large",
             "part": SEARCH_TEST,
             "seed": 2,
             "settings": "factors 8",
-            "ranks": "search_test/als-large-seed-2.npy.xz",
+            "MRR@10": 0.5,
+            "ranks": "records/search_test/als-large-seed-2.npy.xz",
         }
     ]
 

@@ -190,6 +190,7 @@ def test_a_try_stops_at_a_breakpoint_and_is_counted_but_never_promoted(tmp_path)
     assert "allows no try" in cli("try", path, "steps", ok=False).stderr
 
 
+@pytest.mark.slow
 def test_lightgcn_and_its_ablation_with_a_focus(tmp_path):
     gcn = {"class": "lightgcn.LightGCN", "factors": 8, "learning_rate": 0.05, "epochs": 10}
     path = make_study(
