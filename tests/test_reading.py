@@ -80,7 +80,7 @@ def test_each_mark_answers_for_itself_to_pointer_finger_and_keys(chromium, publi
         page.touchscreen.tap(*dots[0][:2])
         expect(page.locator(TIP)).to_contain_text(re.search(r"trial: ([\w-]+)", dots[0][2])[1])
 
-        page.focus("#figure-4 svg")
+        page.focus("#figure-4 select[name=only]"), page.keyboard.press("Tab")
         seen = set()
         for _ in range(3):
             page.keyboard.press("ArrowRight")
@@ -116,7 +116,14 @@ def test_getting_around(chromium, published, server):
 
 def test_search(chromium, published):
     base = (published / "_site").as_uri() + "/"
-    wanted = {"Significance": "07-", "audit trail": "11-", "Jarvelin": "02-", "recommender": "10-", "ALS": "index"}
+    wanted = {
+        "Significance": "07-",
+        "audit trail": "11-",
+        "Jarvelin": "02-",
+        "recommender": "10-",
+        "ALS": "index",
+        "multvae": "index",
+    }
     with tab(chromium, base) as page:
         visit(page, base + "11-audit.html")
         for query, chapter in (wanted | {"hypergeometric": "04-"}).items():

@@ -39,13 +39,13 @@ def capacity(frame: pd.DataFrame, view: View) -> alt.LayerChart:
     levels, factors = sorted(frame.regularisation.unique().tolist()), sorted(frame.factors.unique().tolist())
     legend = alt.Legend(**LEGEND | {"title": "regularisation", "columns": 4})
     base = alt.Chart().encode(
-        x=alt.X("factors:Q").scale(type="log", base=2, nice=False, padding=12).axis(values=factors),
+        x=alt.X("factors:Q").scale(type="log", base=2, nice=False, padding=12).axis(values=factors, grid=False),
         color=alt.Color("regularisation:N", scale=alt.Scale(domain=levels, range=SERIES), legend=legend),
         tooltip=tips("trial", "settings", "score:.4f", "low:.4f", "high:.4f"),
     )
     y = amount(alt.Y, "score", zero=False)
     shape = alt.Shape("regularisation:N", scale={"domain": levels}, legend=legend)
-    intervals = base.mark_rule(opacity=0.45).encode(y=amount(alt.Y, "low", zero=False), y2="high:Q")
+    intervals = base.mark_rule(opacity=0.7, strokeWidth=1.5).encode(y=amount(alt.Y, "low", zero=False), y2="high:Q")
     points = base.mark_point(filled=True, size=70, opacity=1).encode(y=y, shape=shape)
     chart = switchable(
         figure(frame, intervals, base.mark_line().encode(y=y), points, height=300), view, "score", "margin"

@@ -27,7 +27,7 @@ class BPR(Factors):
         author = {Rendle, Steffen and Freudenthaler, Christoph and Gantner, Zeno and Schmidt-Thieme, Lars}, year = 2009,
         title = {{BPR}: {B}ayesian Personalized Ranking from Implicit Feedback},
         booktitle = {Proceedings of UAI}, pages = {452--461}}"""
-    cost = (60, 400)
+    cost = (60, 1000)
     ranges = {
         "factors": log_span(16, 768),
         "learning_rate": log_span(0.01, 0.2),

@@ -91,7 +91,7 @@ def start(root: Path, given: DataSettings, split: str | None, name: str = "study
     left_out, trials = _too_large(facts), 20 if report["pairs"] < 1_000_000 else 12
     models = {key: model for key, model in MODELS.items() if key not in left_out}
     sweeps = "".join(f"    {key}: {_flow(model.sweep)}\n" for key, model in models.items() if model.sweep)
-    stem = Path(settings.files[0]).name.split(".")[0] or "study"
+    stem = (name == "study" and Path(settings.files[0]).name.split(".")[0]) or name
     text = TEMPLATE.format(
         name=_flow(name),
         title=json.dumps(stem[:1].upper() + stem[1:], ensure_ascii=False),

@@ -109,9 +109,8 @@ def variants(records: Records) -> Markup:
                 tuning.plain_scores(history, model),
                 [fill("{}{}", v.name, cited(v.citation)) for v in used],
             )
-            beside = (
-                "the best of {tries} of plain {label} scores {plain:.4f}" if plain else "plain {label} was not tried"
-            )
+            best = "the best of {tries} of" if len(plain) > 1 else "the one setting that was tried of"
+            beside = best + " plain {label} scores {plain:.4f}" if plain else "plain {label} was not tried"
             values = {
                 "label": history.label(model),
                 "plain": max(plain, default=0),

@@ -47,6 +47,7 @@
     if (spec.width === "container") spec.autosize = { type: "fit-x", contains: "padding", resize: true };
     // Errors only: Vega warns of every layer that a filter leaves empty.
     const { view } = await vegaEmbed(chart, spec, { actions: false, renderer: "svg", config, tooltip: () => {}, logLevel: 1 });
+    chart.prepend(chart.querySelector(".vega-bindings") ?? ""); // the controls come first, for Tab too
     for (const input of chart.querySelectorAll("input, select")) input.autocomplete = "off"; // or Back would set them behind Vega's back
     for (const { name, key, first } of controls) {
       view.addSignalListener(name, (_, value) => {

@@ -37,7 +37,7 @@
   window.explore = (chart, view) => {
     const picture = chart.querySelector("svg");
     const marks = () => marksOf(view).filter((mark) => mark.item.tooltip && Number.isFinite(mark.left + mark.top));
-    let at = -1;
+    let current;
 
     function point(event) {
       const box = picture.getBoundingClientRect(), x = event.clientX - box.left, y = event.clientY - box.top;
@@ -55,14 +55,16 @@
     picture.setAttribute("role", "group");
     picture.setAttribute("aria-label", "The chart. Arrow keys step through its values.");
     picture.addEventListener("keydown", (event) => {
-      const dotsLast = marks().sort((a, b) => a.dot - b.dot);
-      const stops = [...new Map(dotsLast.map((mark) => [JSON.stringify(mark.item.tooltip), mark])).values()];
-      const to = { ArrowRight: at + 1, ArrowDown: at + 1, ArrowLeft: at - 1, ArrowUp: at - 1, Home: 0, End: Infinity }[event.key];
+      const step = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 }[event.key];
       if (event.key === "Escape") show();
-      if (to === undefined || event.altKey) return;
+      if (!step || event.altKey) return;
       event.preventDefault();
-      at = Math.max(0, Math.min(to, stops.length - 1));
-      show(chart, stops[at]);
+      const name = (mark) => JSON.stringify(mark.item.tooltip), across = /Right|Left/.test(event.key);
+      const once = new Map(marks().sort((a, b) => a.dot - b.dot).map((mark) => [name(mark), mark])); // a dot stands for its whisker
+      const stops = [...once.values()].sort((a, b) => (across ? a.left - b.left || a.top - b.top : a.top - b.top || a.left - b.left));
+      const next = stops[Math.max(0, Math.min(stops.map(name).indexOf(current) + step, stops.length - 1))];
+      current = next && name(next);
+      show(chart, next);
     });
   };
   addEventListener("pointerdown", (event) => event.target.closest(".chart svg") || show());

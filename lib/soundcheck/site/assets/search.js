@@ -5,11 +5,13 @@
   const fold = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
   // A light stem, so that "recommender" finds "recommendation".
   const stem = (word) => fold(word).replace(/(?<=.{5})(ations?|ers?|ing|ed|s)$/, "");
+  const split = MiniSearch.getDefault("tokenize");
+  const tokenize = (text) => [...split(text), ...(text.match(/\w+(-\w+)+/g) ?? []).map((word) => word.replaceAll("-", ""))];
   const here = (entry) => new URL(entry.folder || ".", site).href === new URL(".", location).href;
 
   async function load() {
     const entries = await loadData(new URL("assets/search-index.js", site), "soundcheckIndex");
-    const index = new MiniSearch({ fields: ["chapter", "heading", "text"], processTerm: stem });
+    const index = new MiniSearch({ fields: ["chapter", "heading", "text"], tokenize, processTerm: stem });
     index.addAll(entries.map((entry, id) => ({ ...entry, id })));
     const options = {
       combineWith: "AND",

@@ -43,8 +43,10 @@ def drawn(root: Path, recorded: list[contents.Recorded], chosen: list[contents.R
 
 
 def _narrow(spec: dict[str, Any], where: str) -> str:
-    for layer in spec.get("layer", [spec]):
-        _for_grey(layer)
+    layers = spec.get("layer", [spec])
+    if not any("shape" in layer.get("encoding", {}) for layer in layers):
+        for layer in layers:
+            _for_grey(layer, dashed=any("strokeDash" in other.get("encoding", {}) for other in layers))
     if "layer" in spec or "mark" in spec:  # Vega-Lite cannot fit several charts side by side to a width
         spec |= {"width": DRAWN, "autosize": {"type": "fit-x", "contains": "padding"}}
     picture = stills.svg(spec, where)
@@ -53,7 +55,7 @@ def _narrow(spec: dict[str, Any], where: str) -> str:
     return picture.replace(size[0], f'width="{COLUMN}" height="{COLUMN * float(size[2]) / float(size[1]):.1f}"', 1)
 
 
-def _for_grey(layer: dict[str, Any]) -> None:
+def _for_grey(layer: dict[str, Any], dashed: bool) -> None:
     """What a legend names by colour also gets a shape, a dash or, for a bar, its own lightness."""
     encoding, mark = layer.get("encoding", {}), layer.get("mark", {})
     colour, mark = encoding.get("color", {}), {"type": mark} if isinstance(mark, str) else mark
@@ -64,5 +66,7 @@ def _for_grey(layer: dict[str, Any]) -> None:
         colour["scale"] = domain | {"scheme": {"name": "cividis", "extent": [-0.1, 1.1]}}
     elif mark.get("type") == "line" and not mark.get("point"):
         encoding.setdefault("strokeDash", colour | {"scale": domain | {"range": DASHES}})
-    elif mark.get("type") in ("line", "point") and "shape" not in mark:
-        encoding.setdefault("shape", colour | {"scale": domain | {"range": SHAPES}})
+    elif mark.get("type") in ("line", "point") and "shape" not in mark and not dashed:
+        encoding["shape"] = colour | {"scale": domain | {"range": SHAPES}}
+        if isinstance(mark.get("point"), dict):
+            mark["point"]["size"] = max(mark["point"].get("size", 0), 60)

@@ -9,8 +9,10 @@ from soundcheck import stats, text
 from soundcheck.config.view import metric_name
 from soundcheck.models import MODELS
 from soundcheck.record import dates, tuning
+from soundcheck.record.events import HOLDOUT
 from soundcheck.record.history import History
 from soundcheck.record.ranks import Records
+from soundcheck.search.proposals import STARTS
 from soundcheck.site import build
 from soundcheck.site.contents import Recorded
 from soundcheck.system import grids
@@ -71,6 +73,12 @@ def _data(study: Recorded, records: Records) -> list[str]:
     return [
         *sentences,
         fill(parts, rule, *records.sizes.sum(axis=0)),
+        "The histories that are shown count as train here." if split.rule["by"] == "users" else "",
+        fill(
+            "{:,} users are scored on search-test, and {:,} on the holdout.",
+            records.scored_users(),
+            records.scored_users(HOLDOUT),
+        ),
         "The holdout is the published test file." if split.rule["published"] else "",
         "Search-test is the published validation file." if split.rule.get("validation") else "",
     ]
@@ -85,7 +93,9 @@ def _search(history: History) -> list[str]:
     by_method: dict[tuple[int, str], list[str]] = {}
     for name in history.tunable:
         sampled = any(isinstance(given, dict) for given in history.space(name).values())
-        method = "proposed by TPE" if history.models[name].strategy else "at Sobol points" if sampled else "on a grid"
+        method = "at Sobol points" if sampled else "on a grid"
+        if history.models[name].strategy:
+            method = f"(up to {STARTS} registered starting points, then proposals by TPE)"
         by_method.setdefault((history.tried[name], method), []).append(history.label(name))
     if by_method:
         budgets = [fill("{} {} for {}", counted(n, "trial"), how, names) for (n, how), names in by_method.items()]
@@ -93,11 +103,19 @@ def _search(history: History) -> list[str]:
         sentences.append(fill(template, metric_name(*history.primary), text.Markup("; ".join(budgets))))
     if stopped := [history.label(model) for model, name in history.finalists.items() if history.results[name].curve]:
         sentences.append(fill("The epochs of {} were chosen by early stopping on search-test.", stopped))
-    searches = tuning.of_models(history)
-    doubtful = [history.label(model) for model, search in searches.items() if not search.enough]
-    if doubtful:
-        sentences.append(fill("The search was not shown to be enough for {}.", doubtful))
-    return [*sentences, "Every search had levelled off." if searches and not doubtful else ""]
+    if preset := [
+        history.label(name) for name in history.tunable if name in MODELS and not history.plan.search.models[name]
+    ]:
+        template = "The ranges and first points of {} are Soundcheck's, chosen on Last.fm-2k, Amazon CDs and MovieLens."
+        sentences.append(fill(template, preset))
+    doubts = []
+    for model, search in tuning.of_models(history).items():
+        reasons = [search.state] if search.state != tuning.LEVELLED else []
+        reasons += [fill("at the edge of its range in {}", search.pressing)] if search.pressing else []
+        doubts += [fill("{} ({})", history.label(model), reasons)] if reasons else []
+    if doubts:
+        return [*sentences, fill("The search was not shown to be enough for {}.", doubts)]
+    return [*sentences, "Every search had levelled off." if history.tunable else ""]
 
 
 def _test(history: History) -> list[str]:
@@ -110,11 +128,13 @@ def _test(history: History) -> list[str]:
         fill("Scores of {} are means over {} fresh seeds.", random, history.plan.search.seeds) if random else "",
         "Held-out items were ranked against all "
         + ("items that the model was fitted on" if history.split.known else "items")
-        + ", less the user's own, with no sampling; NDCG has its usual definition [@jarvelin2002].",
+        + ", less the user's own, with no sampling"
+        + (", and any other counts as a miss" if history.split.known else "")
+        + "; NDCG has its usual definition [@jarvelin2002].",
         fill(
-            "A difference in {} counts as real if a paired bootstrap's 95% interval over users and an interval over "
-            "seeds both exclude zero, and its p is under {:g} after Holm's correction [@holm1979] over {}.",
-            *(metric_name(*history.primary), stats.ALPHA),
+            "A difference in {} counts as real if a paired bootstrap's 95% interval over users excludes zero{}, and "
+            "its p is under {:g} after Holm's correction [@holm1979] over {}.",
+            *(metric_name(*history.primary), ", as does an interval over seeds" if random else "", stats.ALPHA),
             fill("the pairs with {}", history.label(focus)) if focus else "all pairs",
         ),
     ]

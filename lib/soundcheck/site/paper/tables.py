@@ -24,7 +24,7 @@ def results(studies: list[Recorded], metrics: Sequence[str], cutoffs: Sequence[i
         for model, scores in block.scores.items():
             for column, score in scores.items():
                 beats = "; ".join(block.beaten(model)) if column == block.tested else ""
-                rows.append([block.title, study.history.reported_part, model, column, round(score, decimals), beats])
+                rows.append([study.title, study.history.reported_part, model, column, round(score, decimals), beats])
     return {
         "results.tex": _floated(table.latex(blocks, decimals), caption, "results").encode(),
         "results.md": f"{table.markdown(blocks, decimals)}\n\n{grids.markdown_text(caption)}\n".encode(),
@@ -43,14 +43,17 @@ def _block(study: Recorded, metrics: Sequence[str], cutoffs: Sequence[int]) -> t
         }
         for model in records.primary_scores(part)
     }
-    return table.Block(study.title, scores, claims.labelled(records, part), metric_name(*history.primary))
+    title = study.title if part == HOLDOUT else f"{study.title} (search-test)"
+    return table.Block(title, scores, claims.labelled(records, part), metric_name(*history.primary))
 
 
 def _caption(studies: list[Recorded], blocks: list[table.Block]) -> str:
     sealed = [study.title for study in studies if study.history.reported_part != HOLDOUT]
+    opened = [study.title for study in studies if study.history.reported_part == HOLDOUT]
     tested = list(dict.fromkeys(block.tested for block in blocks if block.tested in block.columns))
     sentences = [
-        "Scores on the holdout, as means over users and fresh seeds." if len(sealed) < len(studies) else "",
+        "Scores are means over users and any fresh seeds.",
+        text.fill("Those of {} are on the holdout.", opened) if opened else "",
         text.fill("{}: search-test scores, which were used for selection; the holdout is sealed.", sealed)
         if sealed
         else "",
@@ -71,6 +74,9 @@ def _caption(studies: list[Recorded], blocks: list[table.Block]) -> str:
             ],
             "still improving when the search ended: {}": [
                 model for model, search in tuning.of_models(history).items() if search.state == tuning.IMPROVING
+            ],
+            "held back by the edge of a range: {}": [
+                model for model, search in tuning.of_models(history).items() if search.pressing
             ],
             "only pairs with {} were tested": list(filter(None, [history.plan.search.focus])),
             "failed on the holdout: {}": list(history.lost),
@@ -121,5 +127,11 @@ def _value(value: Any) -> str:
 def _floated(tabular: str, caption: str, label: str) -> str:
     opening = ["% Needs \\usepackage{booktabs}", r"\begin{table*}", r"\centering\small"]
     return "\n".join(
-        [*opening, rf"\caption{{{grids.latex_text(caption)}}}", rf"\label{{tab:{label}}}", tabular, "\\end{table*}\n"]
+        [
+            *opening,
+            rf"\caption{{{grids.latex_text(caption)}}}",
+            rf"\label{{tab:{label}}}\smallskip",
+            tabular,
+            "\\end{table*}\n",
+        ]
     )
