@@ -74,6 +74,7 @@ def test_corrected_names_reach_the_site_and_the_recommender(tmp_path):
         assert json.loads(cli("recommend", path, "--artist", spelling, "--json").stdout)["matched"]
 
 
+@pytest.mark.slow
 def test_a_closed_study_renders_from_its_records_after_its_data_has_grown(closed):
     root = closed.parents[1]
     shutil.rmtree(root / ".soundcheck"), write_rows(root / "plays.csv", plays(users=200))
@@ -98,6 +99,7 @@ def test_awkward_paths_a_foreign_kernel_and_quotes_in_alt_text(closed_once, tmp_
     assert found == [alt, alt]
 
 
+@pytest.mark.slow
 def test_the_closing_page_tells_studies_of_one_title_apart_and_words_a_withheld_claim(tmp_path):
     multvae = {"hidden": 0, "latent": 4, "batch": 50, "learning_rate": 0.03}
     strong, weak = {"regularization": [30, 60], "popularity": 0}, {"regularization": [30, 60], "popularity": 9}

@@ -18,6 +18,7 @@ from soundcheck.config import params
 SVD = {"class": "pure_svd.PureSVD", "factors": {"low": 2, "high": 20}}
 
 
+@pytest.mark.slow
 def test_an_own_model_gets_the_same_treatment_and_its_source_is_part_of_the_plan(tmp_path):
     path = make_study(tmp_path, QUICK | {"svd": SVD})
     (tmp_path / "pure_svd.py").write_text(

@@ -110,6 +110,7 @@ def test_an_ablation_keeps_its_fixed_setting(tmp_path):
     cli("audit", path)
 
 
+@pytest.mark.slow
 def test_a_finalist_that_fails_after_the_seal_is_tried_again_and_logged_and_the_study_closes(tmp_path):
     path = with_models(tmp_path, fickle="keepers.Fickle")
     edit(path, "search.models.ease", {"regularization": [10, 30]})

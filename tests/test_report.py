@@ -32,6 +32,7 @@ def test_chapters_are_stored_without_outputs():
     assert len(cells) > 50 and not any(cell.get("outputs") for cell in cells)
 
 
+@pytest.mark.slow
 def test_a_chapter_computes_what_is_missing_and_the_view_refits_nothing(tmp_path):
     path = make_study(tmp_path, QUICK)
     status, shown = papermill("search", tmp_path, "-f", path)
