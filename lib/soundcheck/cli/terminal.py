@@ -21,8 +21,9 @@ def _report(typed: str) -> Path:
     path = Path(typed)
     if not path.is_file():
         return path
-    folder = path.absolute().parent
-    return folder.parent if folder.name == "params" else folder
+    from soundcheck.config.params import root_of
+
+    return root_of(path)
 
 
 def add_folder(parser: argparse.ArgumentParser) -> None:

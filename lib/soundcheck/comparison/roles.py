@@ -63,7 +63,7 @@ def of_truth(path: Path, options: Options) -> Sheet:
         sheet.roles = {"relevance" if role == "count" else role: column for role, column in roles.items()}
     sheet.ask(shape.of_ids(sheet, given, "truth-"))
     if options.relevance is False:
-        sheet.notes |= {n: "set aside" for n in sheet.unused if likes.holds_ratings(sheet, n)}
+        likes.set_ratings_aside(sheet)
     sheet.ask(_about_truth(sheet, options))
     sheet.roles.pop("time", None)
     return sheet
@@ -105,7 +105,7 @@ def of_run(path: Path, options: Options) -> Sheet:
     unsaid = not any(given.values()) and not layout.header
     if unsaid and _is_separated_trec(layout) and layout.width >= 5:
         return Sheet(path, layout, {"user": 0, "item": 2, "score": 4})
-    if unsaid and layout.width > 4 and len(set(sheet.cells[0])) == len(layout.sample):
+    if unsaid and layout.width > 4 and sheet.once_each(0):
         layout = detect(path, Dialect(format="lines", encoding=options.encoding))
     if layout.format in ("lines", "lists"):
         return Sheet(path, layout, {"user": 0, "item": 1})

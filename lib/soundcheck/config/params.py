@@ -137,11 +137,15 @@ class Params(Section):
         return self.root / ".soundcheck" / "studies" / self.name
 
 
-def load(path: str | Path) -> Params:
-    """Read a parameter file. The report's root is the folder above `params/`, or else the file's own."""
-    path = Path(path)
+def root_of(path: Path) -> Path:
+    """A parameter file's report: the folder above `params/`, or else the file's own."""
     folder = path.absolute().parent.resolve()
-    params = Params.checked({**read_yaml(path), "root": folder.parent if folder.name == "params" else folder}, path)
+    return folder.parent if folder.name == "params" else folder
+
+
+def load(path: str | Path) -> Params:
+    path = Path(path)
+    params = Params.checked({**read_yaml(path), "root": root_of(path)}, path)
     if params.name != path.stem:
         raise UserError(
             f"{path} says `name: {params.name}`, so it would share that study's records. Set `name: {path.stem}`."

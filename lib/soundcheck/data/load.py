@@ -43,7 +43,7 @@ def load(settings: DataSettings, root: Path, *, keep_time: bool, period: merge.P
     return replace(merge.compact(events), report=report | {"steps": steps} | sizes)
 
 
-def _with_pairs(paths: list[Path], settings: DataSettings) -> list[Path]:
+def with_pairs(paths: list[Path], settings: DataSettings) -> list[Path]:
     return paths[:-1] if settings.names else paths
 
 
@@ -62,7 +62,7 @@ def _read(settings: DataSettings, root: Path, keep_time: bool, period: merge.Per
     paths = locate(settings, root, download=True)
     timed = _timed(paths, settings)
     parts = [
-        read_rows(path, settings, keep_time or (settings.ratings and timed)) for path in _with_pairs(paths, settings)
+        read_rows(path, settings, keep_time or (settings.ratings and timed)) for path in with_pairs(paths, settings)
     ]
     refuse_unseen(settings.keep, [part.seen for part in parts])
     rows, dropped = sum(part.read for part in parts), sum((part.dropped for part in parts), Counter[str]())
@@ -107,7 +107,7 @@ def has_times(settings: DataSettings, root: Path) -> bool:
 
 
 def _timed(paths: list[Path], settings: DataSettings) -> bool:
-    return all("time" in examine(path, settings)[1] for path in _with_pairs(paths, settings))
+    return all("time" in examine(path, settings)[1] for path in with_pairs(paths, settings))
 
 
 def _with_training(events: Events) -> Events:

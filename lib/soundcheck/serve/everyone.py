@@ -1,7 +1,6 @@
 """Every user's list, a block of users at a time, and writing those lists to a file."""
 
 import re
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -41,10 +40,10 @@ def ranked(score: Callable[[np.ndarray], np.ndarray], seen: sparse.csr_matrix, k
         rank = np.arange(1, len(item) + 1) - np.repeat(np.cumsum(lengths) - lengths, lengths)
         return user, item, rank, scores[user - first, item]
 
-    firsts, pace = range(0, users, size), 0.2 if sys.stderr.isatty() else 30
+    firsts = range(0, users, size)
     with (
         ThreadPoolExecutor(machine.cores()) as pool,
-        tqdm(desc="Lists", total=users, unit="user", mininterval=pace) as bar,
+        tqdm(desc="Lists", total=users, unit="user", mininterval=machine.pace()) as bar,
     ):
         for at in range(0, len(firsts), BLOCKS_IN_A_TURN):
             turn = firsts[at : at + BLOCKS_IN_A_TURN]

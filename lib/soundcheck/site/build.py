@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-import sys
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -90,7 +89,7 @@ def _renumbered(html: str, first: int) -> str:
 def _each(work: Callable[[Any], T], items: Sequence[Any], title: str | None = None) -> list[T]:
     """Side by side. On a failure or Ctrl-C, the kernels and Quartos that are still running are stopped."""
     ours, pool = set(psutil.Process().children()), ThreadPoolExecutor(min(machine.cores(), 8))
-    pace = 0.2 if sys.stderr.isatty() else 30
+    pace = machine.pace()
     try:
         return list(tqdm(pool.map(work, items), title, len(items), unit="page", mininterval=pace, disable=not title))
     except BaseException:

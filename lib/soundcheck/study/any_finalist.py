@@ -30,7 +30,7 @@ def recommender(params: Params, model: str | None = None) -> Catalogue:
         model = SERVED if SERVED in history.finalists else leader
     if model not in history.finalists:
         raise UserError(f"{params.name} has no finalist {model!r}. There are: {', '.join(history.finalists)}.")
-    return served.recommender(params) if model == SERVED else _finalist(params, history, model)
+    return served.recommender(params, history) if model == SERVED else _finalist(params, history, model)
 
 
 def _finalist(params: Params, history: History, model: str) -> Catalogue:

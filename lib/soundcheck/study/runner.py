@@ -169,7 +169,7 @@ class Runner:
             tasks.extend(job.task(self.history.split.shape) for job in new)
 
         add(fits)
-        pace = 0.2 if sys.stderr.isatty() else 30
+        pace = machine.pace()
         with tqdm(total=total or len(fits), desc=title, unit="fit", disable=not fits, mininterval=pace) as bar:
             for at, results in self.pool.run(tasks):
                 if isinstance(results, Died):

@@ -72,9 +72,8 @@ def embedder(history: History) -> "Fit":
     return fit_of(history, promoted) if promoted else Fit("", EMBEDDER, {"factors": 64, "regularization": 10.0}, 0)
 
 
-def recommender(params: Params, download: bool = True) -> Recommender:
+def recommender(params: Params, history: History, download: bool = True) -> Recommender:
     """Fitted on first use and kept. Nothing is written to the log."""
-    history = closed(params)
     place = folder(params, history)
     seen, stamp = place / "sources", files.digest([params.split_hash, sources.stamps(params.data, params.root)])
     if not ((place / INDEX).exists() and seen.exists() and seen.read_text() == stamp):
@@ -106,7 +105,7 @@ def at_hand(params: Params) -> Recommender | None:
     if not history.closed or SERVED not in history.finalists:
         return None
     fitted = (folder(params, history) / INDEX).exists()
-    return recommender(params, download=False) if fitted or splitter.at_hand(params) else None
+    return recommender(params, closed(params), download=False) if fitted or splitter.at_hand(params) else None
 
 
 def toy() -> Recommender:

@@ -46,6 +46,11 @@ def settle(sheet: Sheet, keep: Mapping[str, tuple[str, ...]], ignore: Iterable[s
         sheet.notes[column] = f"keeps {', '.join(values)}" + (f"; drops {', '.join(others[:8])}" if others else "")
 
 
+def set_ratings_aside(sheet: Sheet) -> None:
+    """For a user who has said that no column is the count, or the relevance."""
+    sheet.notes |= {n: "set aside" for n in sheet.unused if holds_ratings(sheet, n)}
+
+
 def questions(sheet: Sheet, role: str) -> list[Question]:
     """About the unused columns, unless the user has said which rows count. `role` is the flag that takes a rating."""
     ratings = [n for n in sheet.unused if _may_be_ratings(sheet, n)]

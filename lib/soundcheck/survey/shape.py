@@ -35,7 +35,7 @@ def of_layout(sheet: Sheet, dialect: Dialect) -> list[Question]:
     if _is_wide(sheet):
         doubt = "This looks like a wide table, with a row for each user and a column for each item."
         return [Question(f"{doubt} Give a row for each pair instead, as pandas.melt makes, without the empty cells.")]
-    spaced = len(first) == 2 and _once_each(sheet, 0) and any(" " in cell for cell in sheet.cells[1])
+    spaced = len(first) == 2 and sheet.once_each(0) and any(" " in cell for cell in sheet.cells[1])
     if spaced and sheet.layout.format != "lists" and _LISTS.fullmatch(plain(sheet.heading(1))):
         answers = {"--format lists": "each word is an item", "--format delimited": "each cell is one item"}
         return [Question(f"{sheet.label(1)} may hold a list in each cell.", answers)]
@@ -92,7 +92,7 @@ def _like_counts(sheet: Sheet, column: int) -> bool:
     values = sheet.numbers(column)
     if len(sheet.cells[column]) > _FEW:
         of_an_id = len(values) > 1 and any(sheet.describes(column, role) for role in ("user", "item"))
-        if of_an_id or _once_each(sheet, sheet.roles["user"]):
+        if of_an_id or sheet.once_each(sheet.roles["user"]):
             return False
         # 1 is the commonest count, unless they follow a name and are each user's largest, as Last.fm's are.
         if as_kept(Counter(sheet.cells[column]).most_common(1)[0][0]) != "1" and "name" not in sheet.roles:
@@ -105,10 +105,6 @@ def _headed(sheet: Sheet, role: str) -> bool:
     return plain(sheet.heading(sheet.roles[role])) in HEADINGS[role] + LIST_HEADINGS[role]
 
 
-def _once_each(sheet: Sheet, column: int) -> bool:
-    return len(set(sheet.cells[column])) == len(sheet.cells[column])
-
-
 def _counts_rows(sheet: Sheet, column: int) -> bool:
     cells = sheet.cells[column]
     return len(cells) > 2 and all(map(str.isdecimal, cells)) and all(int(a) < int(b) for a, b in pairwise(cells))
@@ -118,7 +114,7 @@ def _is_wide(sheet: Sheet) -> bool:
     top = sheet.layout.header or sheet.layout.sample[0]
     if not sheet.layout.header and len(top) > 20:
         top = [""] * len(top)
-    if len(top) < 4 or (top[0] and plain(top[0]) not in HEADINGS["user"]) or not _once_each(sheet, 0):
+    if len(top) < 4 or (top[0] and plain(top[0]) not in HEADINGS["user"]) or not sheet.once_each(0):
         return False
     unknown = 2 * sum(map(is_heading, top[1:])) < len(top) - 1
     return unknown and all(kind_of(cells) in ("number", "empty") for cells in sheet.cells[1:])

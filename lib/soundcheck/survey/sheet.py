@@ -72,6 +72,9 @@ class Sheet:
         except ValueError:
             return set()
 
+    def once_each(self, column: int) -> bool:
+        return len(set(self.cells[column])) == len(self.cells[column])
+
     def describes(self, column: int, role: str) -> bool:
         """Whether the column is seen to hold one value for each user, or each item, as a country or a genre does."""
         keys = self.cells[self.roles[role]]

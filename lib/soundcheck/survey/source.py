@@ -9,7 +9,7 @@ import numpy as np
 from soundcheck.data import columns, table
 from soundcheck.data.events import Events
 from soundcheck.data.layout import detect
-from soundcheck.data.load import has_times, load
+from soundcheck.data.load import has_times, load, with_pairs
 from soundcheck.data.rows import names_columns
 from soundcheck.data.settings import Columns, DataSettings
 from soundcheck.data.sources import locate
@@ -29,7 +29,7 @@ def describe(given: DataSettings, root: Path, *, for_study: bool = False) -> Rea
     """A full reading. `for_study` stops at every question, and not only at those that leave the pairs in doubt."""
     paths = locate(given, root, download=True)
     sheets, found, left = [], [], list[Question]()
-    for path in paths[:-1] if given.names else paths:
+    for path in with_pairs(paths, given):
         sheet, questions = _look(path, given)
         sheet.ask(questions if for_study or any(question.blocks_inspect for question in questions) else [])
         sheets.append(sheet)
@@ -59,7 +59,7 @@ def _look(path: Path, given: DataSettings) -> tuple[Sheet, list[Question]]:
     elif count is not None and not columns.is_heading(sheet.heading(count)):
         questions += shape.of_count(sheet)
     if chosen["count"] is False:  # in so many words
-        sheet.notes |= {n: "set aside" for n in sheet.unused if likes.holds_ratings(sheet, n)}
+        likes.set_ratings_aside(sheet)
     if not given.keep:
         questions += likes.questions(sheet, "count")
     if _rated(sheet, given):

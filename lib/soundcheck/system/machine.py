@@ -3,6 +3,7 @@
 import math
 import os
 import signal
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -66,3 +67,8 @@ def _groups(controller: str) -> Iterator[Path]:
 
 def _words(path: Path) -> list[str]:
     return path.read_text().split() if os.access(path, os.R_OK) else []
+
+
+def pace() -> float:
+    """Seconds between updates of a progress bar: a log file needs far fewer than a terminal."""
+    return 0.2 if sys.stderr.isatty() else 30
