@@ -134,6 +134,8 @@ def test_search(chromium, published):
         expect(page.locator("#found a").first).to_be_focused()
         page.keyboard.press("Enter")
         expect(page).to_have_url(re.compile("_site/04-ranking.html#"))
+        page.wait_for_load_state()
+        page.wait_for_function(DRAWN)  # charts move the link while they are drawn
         with page.expect_download() as download:
             page.click("text=Executed notebook")
         assert download.value.suggested_filename == "lastfm-2k-04-ranking.ipynb"

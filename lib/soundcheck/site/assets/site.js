@@ -50,12 +50,15 @@
   }
 
   // From file://, a browser would show a notebook as text in place of the page. Its twin, a script, can be saved.
+  // It listens from the start: a link can be clicked long before a page's charts have loaded.
   async function save(event) {
+    const href = event.target.closest(".sources a[href$='.ipynb']")?.href;
+    if (!href) return;
     event.preventDefault();
-    const { href } = event.currentTarget;
     const content = new Blob([await loadData(`${href}.js`, "soundcheckNotebook")], { type: "application/x-ipynb+json" });
     element("a", { href: URL.createObjectURL(content), download: decodeURIComponent(href.split("/").pop()) }).click();
   }
+  if (location.protocol === "file:") document.addEventListener("click", save);
 
   // A table that is too wide becomes a card for each row, so that no column is out of sight.
   function fit(table) {
@@ -75,7 +78,6 @@
       const figure = caption.parentNode.closest("[id]:not(main)");
       if (figure) addLink(caption.querySelector(".sources") ?? caption, figure.id);
     }
-    if (location.protocol === "file:") for (const link of all(".sources a[href$='.ipynb']")) link.onclick = save;
     const fitAll = () => all(".scrolls table").forEach(fit);
     addEventListener("resize", fitAll);
     fitAll();
