@@ -116,7 +116,7 @@ def test_the_hand_written_gradients_are_autograds(hidden):
     from soundcheck.models.autoencoder import Autoencoder
 
     train = random_matrix(12, 15, 0.4)
-    net = Autoencoder(15, hidden, 4, 0.01, seed=0, device="cpu", precision="float32")
+    net = Autoencoder(train.shape, hidden, 4, 0.01, seed=0, device="cpu", precision="float32")
     draws = torch.Generator().set_state(net.rng.get_state())
     net.gradients(train, dropout=0.3, beta=0.7)
 

@@ -161,7 +161,7 @@ def test_the_stopping_rule(score, bar, last, ended):
     curve = []
     for epoch in stopping.checks(1):
         curve.append((epoch, score(epoch)))
-        if found := stopping.ending(curve, bar):
+        if found := stopping.ending(curve, bar, patience=12):
             break
     assert (epoch, found) == (last, ended)
 

@@ -87,6 +87,10 @@ class ALS(Factors):
         ranges["confidence"] = log_span(scaled(ranges["confidence"]["low"]), scaled(ranges["confidence"]["high"]))
         return ranges, [start | {"confidence": scaled(start["confidence"])} for start in starts]
 
+    @classmethod
+    def needs(cls, settings: Settings) -> tuple[str, ...]:
+        return () if settings.get("solver") == "whitened" else cls.libraries
+
     def fit(self, train: csr_matrix) -> None:
         import numpy as np
 

@@ -13,14 +13,17 @@ class Autoencoder:
     Autograd does the small layers between them.
     """
 
-    def __init__(self, items: int, hidden: int, latent: int, rate: float, seed: int, device: str, precision: str):
+    def __init__(
+        self, shape: tuple[int, int], hidden: int, latent: int, rate: float, seed: int, device: str, precision: str
+    ):
+        self.users, items = shape
         self.device, self.dtype = device, getattr(torch, precision)
         self.rng = torch.Generator(device).manual_seed(seed)
         first, last = hidden or 2 * latent, hidden or latent
         self.encoder, self.encoder_bias = self._glorot(items, first), self._zeros(first)
         self.decoder, self.decoder_bias = self._glorot(items, last), self._zeros(items)
         shapes = [(2 * latent, hidden), (hidden, latent)] if hidden else []
-        self.middle = [(self._glorot(*shape), self._zeros(shape[0])) for shape in shapes]
+        self.middle = [(self._glorot(*size), self._zeros(size[0])) for size in shapes]
         self.small = [self.encoder_bias, *(tensor for layer in self.middle for tensor in layer)]
         for tensor in self.small:
             tensor.requires_grad_()
@@ -30,15 +33,18 @@ class Autoencoder:
         self.cast_decoder = self.decoder.to(self.dtype)
         self.optimiser = torch.optim.Adam(self.small + large, lr=rate, fused=True)
 
-    def shuffled(self, users: int, batch: int) -> list[np.ndarray]:
-        order = torch.randperm(users, generator=self.rng, device=self.device).cpu().numpy()
-        return np.array_split(order, -(-users // batch))
+    def shuffled(self, batch: int) -> list[np.ndarray]:
+        order = torch.randperm(self.users, generator=self.rng, device=self.device).cpu().numpy()
+        return np.array_split(order, -(-self.users // batch))
 
     def step(self, histories: csr_matrix, dropout: float, beta: float) -> None:
         """One Adam step on the batch's mean of −log-likelihood + beta · KL."""
         self.gradients(histories, dropout, beta)
         self.optimiser.step()
         self.cast_decoder.copy_(self.decoder)
+
+    def end_epoch(self) -> None:
+        """Adam has nothing to do between epochs."""
 
     def gradients(self, histories: csr_matrix, dropout: float, beta: float) -> None:
         rows, items, values, inputs = self._pairs(histories)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 Count = Annotated[int, Ge(1)]
 Positive = Annotated[float, Gt(0)]
+Whole = Annotated[int, Ge(0)]
 NotNegative = Annotated[float, Ge(0)]
 Share = Annotated[float, Ge(0), Lt(1)]
 Fraction = Annotated[float, Ge(0), Le(1)]
@@ -54,7 +55,9 @@ class Model:
     random: ClassVar[bool] = False  # if so it has a `seed`, and its finalist is refitted under several
     all_cores: ClassVar[bool] = False  # otherwise a trial takes one thread, and trials run side by side
     libraries: ClassVar[tuple[str, ...]] = ()  # beside NumPy, SciPy and numba; the log records their versions
-    first_check: ClassVar[int] = 1  # the epoch at which early stopping first looks; its other spans scale with this
+    # Early stopping first looks at this epoch, and stops nothing before `patience` times as many.
+    first_check = 1
+    patience = 12  # since many models begin on a plateau
     # Settings that can be raised on a fitted model, with the very result of a fresh fit.
     adjustable: ClassVar[tuple[str, ...]] = ()
 
@@ -76,6 +79,11 @@ class Model:
 
     def adjust(self) -> None:
         """Catch up with a change to the `adjustable` settings, other than `epochs`."""
+
+    @classmethod
+    def needs(cls, settings: Settings) -> tuple[str, ...]:
+        """The `libraries` that these settings use."""
+        return cls.libraries
 
     def resolved(self) -> Settings:
         """What the settings that depend on the machine come to on this one."""
@@ -120,7 +128,13 @@ def log_span(low: float, high: float) -> Settings:
     return {"low": low, "high": high, "log": True}
 
 
+SAMPLED_STOPPING = 6, 3  # `first_check` and `patience` under `negatives`, where a check costs several epochs
 PLAYS = span(0, 3)  # the range of every model's `plays`
+
+
+def batch_size(users: int) -> int:
+    """A sixteenth of the users, from 16 to 128, so that an epoch is never just a step or two."""
+    return min(max(users // 16, 16), 128)
 
 
 def reweighted(matrix: csr_matrix, values: np.ndarray | float = 1) -> csr_matrix:

@@ -5,11 +5,23 @@ implicit's BPR draws negatives by popularity, which makes it a much weaker basel
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from soundcheck.models.als import Factors
-from soundcheck.models.base import PLAYS, Count, NotNegative, Positive, Weigher, added, log_span
+from soundcheck.models.base import (
+    PLAYS,
+    SAMPLED_STOPPING,
+    Count,
+    NotNegative,
+    Positive,
+    Weigher,
+    Whole,
+    added,
+    batch_size,
+    log_span,
+)
 
 if TYPE_CHECKING:
     import numpy as np
@@ -18,7 +30,10 @@ if TYPE_CHECKING:
 
 @dataclass
 class BPR(Factors):
-    """An epoch is as many steps as there are pairs. Defaults are implicit's."""
+    """An epoch is as many steps as there are pairs. Defaults are implicit's.
+
+    With `negatives`, the same loss is minimised in batches: an epoch sets each pair against that many items.
+    """
 
     label = "BPR"
     colour = "#e69f00"
@@ -33,6 +48,7 @@ class BPR(Factors):
         "learning_rate": log_span(0.01, 0.2),
         "regularization": log_span(0.0003, 0.05),
         "plays": PLAYS,
+        "negatives": 512,
     }
     starts = [
         {"factors": 384, "learning_rate": 0.04, "regularization": 0.004, "plays": 0},
@@ -47,20 +63,46 @@ class BPR(Factors):
     regularization: NotNegative = 0.01
     epochs: Count = 100
     plays: NotNegative = added(0.0)
+    negatives: Whole = added(0)
     seed: int = 0
 
     def fit(self, train: csr_matrix) -> None:
         import numpy as np
 
+        from soundcheck.models import sampled
+
         self.train, self.weigh = train, Weigher(train, self.plays)
-        self.weights = self.weigh(train).data
-        self.owner = np.repeat(np.arange(train.shape[0], dtype=np.int32), np.diff(train.indptr))
+        self.weighed = self.weigh(train)
         self.rng = np.random.RandomState(self.seed)  # a stream that NumPy keeps fixed across versions
         self.user_factors, self.item_factors = (
             self.rng.uniform(-0.02, 0.02, (rows, self.factors)).astype(np.float32) for rows in train.shape
         )
+        if self.negatives:
+            self.users = sampled.Table(self.user_factors, self.learning_rate)
+            self.items = sampled.Catalogue(self.item_factors, self.learning_rate, train, self.negatives, self.rng)
+            self.user_factors, self.item_factors = self.users.mean, self.items.mean
+            self.first_check, self.patience = SAMPLED_STOPPING
 
     def train_epoch(self) -> None:
+        if self.negatives:
+            self._in_batches()
+        else:
+            self._by_triples()
+
+    def _in_batches(self) -> None:
+        from soundcheck.models import sampled
+
+        users, items = self.train.shape
+        loss = functools.partial(sampled.pairwise, items=items)
+        for batch in sampled.batches(self.train, batch_size(users), self.rng):
+            vectors, pairs = self.users.rows[batch], self.weighed[batch]
+            gradient = self.items.learn(vectors, pairs, loss, self.regularization)
+            decay = self.regularization * pairs.getnnz(axis=1).astype("float32")
+            self.users.descend(gradient + decay[:, None] * vectors, batch)
+        self.users.end_epoch()
+        self.items.end_epoch()
+
+    def _by_triples(self) -> None:
         import numpy as np
 
         from soundcheck.models.kernels import bpr_steps
@@ -68,7 +110,8 @@ class BPR(Factors):
         train, rates = self.train, (np.float32(self.learning_rate), np.float32(self.regularization))
         pair = self.rng.randint(train.nnz, size=train.nnz, dtype=np.int32)
         negative = self.rng.randint(train.shape[1], size=train.nnz, dtype=np.int32)
-        triples = self.owner[pair], train.indices[pair], negative, self.weights[pair]
+        owner = np.repeat(np.arange(train.shape[0], dtype=np.int32), np.diff(train.indptr))
+        triples = owner[pair], train.indices[pair], negative, self.weighed.data[pair]
         bpr_steps(self.user_factors, self.item_factors, *triples, train.indptr, train.indices, *rates)
 
     def score_histories(self, rows: csr_matrix) -> np.ndarray:

@@ -13,6 +13,20 @@ STRIPES = 4
 FOLD_IN_SWEEPS = 200
 
 
+@numba.njit(inline="always")
+def dot(a: Array, b: Array) -> np.float32:
+    total = np.float32(0)
+    for f in range(len(a)):
+        total += a[f] * b[f]
+    return total
+
+
+@numba.njit(inline="always")
+def add(total: Array, factor: np.float32, other: Array) -> None:
+    for f in range(len(total)):
+        total[f] += factor * other[f]
+
+
 @numba.njit(cache=True, nogil=True)
 def sum_rows(start: Array, index: Array, value: Array, matrix: Array, scale: Array) -> Array:
     """(CSR rows · matrix) · diag(scale), each sum taken in the order of `index`.

@@ -6,6 +6,8 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import blas, lapack
 
+from soundcheck.models.kernels import add, dot
+
 Array = np.ndarray
 STEPS = 3
 
@@ -33,34 +35,20 @@ def _descend(solution: Array, other: Array, start: Array, index: Array, confiden
             residual[f] = -x[f]
         for at in range(start[row], start[row + 1]):
             o = other[index[at]]
-            _add(residual, confidence[at] - (confidence[at] - one) * _dot(o, x), o)
+            add(residual, confidence[at] - (confidence[at] - one) * dot(o, x), o)
         direction[:] = residual
-        first = before = _dot(residual, residual)
+        first = before = dot(residual, residual)
         for _ in range(steps):
             if before <= 1e-12 * first + 1e-30:
                 break
             image[:] = direction
             for at in range(start[row], start[row + 1]):
                 o = other[index[at]]
-                _add(image, (confidence[at] - one) * _dot(o, direction), o)
-            length = before / _dot(direction, image)
-            _add(x, length, direction)
-            _add(residual, -length, image)
-            after = _dot(residual, residual)
+                add(image, (confidence[at] - one) * dot(o, direction), o)
+            length = before / dot(direction, image)
+            add(x, length, direction)
+            add(residual, -length, image)
+            after = dot(residual, residual)
             for f in range(size):
                 direction[f] = residual[f] + after / before * direction[f]
             before = after
-
-
-@numba.njit(inline="always")
-def _dot(a: Array, b: Array) -> np.float32:
-    total = np.float32(0)
-    for f in range(len(a)):
-        total += a[f] * b[f]
-    return total
-
-
-@numba.njit(inline="always")
-def _add(total: Array, factor: np.float32, other: Array) -> None:
-    for f in range(len(total)):
-        total[f] += factor * other[f]

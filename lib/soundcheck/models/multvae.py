@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Literal
-
-from annotated_types import Ge
+from typing import TYPE_CHECKING, Literal
 
 from soundcheck.models.base import (
     PLAYS,
+    SAMPLED_STOPPING,
     Count,
     Model,
     NotNegative,
@@ -17,7 +16,9 @@ from soundcheck.models.base import (
     Share,
     TrainFacts,
     Weigher,
+    Whole,
     added,
+    batch_size,
     log_span,
     span,
 )
@@ -26,10 +27,16 @@ if TYPE_CHECKING:
     import numpy as np
     from scipy.sparse import csr_matrix
 
+    from soundcheck.models.autoencoder import Autoencoder
+    from soundcheck.models.sampled_network import SampledNetwork
+
 
 @dataclass
 class MultVAE(Model):
-    """`hidden: 0` leaves out the hidden layers. The shape, dropout, β and rate default to the paper's."""
+    """`hidden: 0` leaves out the hidden layers. The shape, dropout, β and rate default to the paper's.
+
+    With `negatives`, the softmax is trained on a user's own items and that many others, on a CPU and in float32.
+    """
 
     label = "Mult-VAE"
     colour = "#cc79a7"
@@ -46,6 +53,7 @@ class MultVAE(Model):
         "beta": log_span(0.03, 2),
         "learning_rate": log_span(0.0005, 0.015),
         "plays": PLAYS,
+        "negatives": 1024,
     }
     starts = [
         {"hidden": 0, "latent": 256, "dropout": 0.7, "beta": 0.3, "learning_rate": 0.002, "plays": 0},
@@ -57,7 +65,7 @@ class MultVAE(Model):
     random = True
     adjustable = ("epochs",)
 
-    hidden: Annotated[int, Ge(0)] = 600
+    hidden: Whole = 600
     latent: Count = 200
     dropout: Share = 0.5
     beta: NotNegative = 0.2
@@ -68,16 +76,26 @@ class MultVAE(Model):
     device: Literal["cpu", "cuda", "auto"] = "cpu"
     precision: Literal["float32", "bfloat16", "auto"] = "auto"  # of training; scores are always float32
     plays: NotNegative = added(0.0)
+    negatives: Whole = added(0)
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.negatives and (self.device == "cuda" or self.precision == "bfloat16"):
+            raise ValueError("`negatives` trains on a CPU and in float32; leave it out for `cuda` or `bfloat16`")
 
     @classmethod
     def default_search(cls, train: TrainFacts) -> tuple[Settings, list[Settings]]:
-        """`batch` is an eighth of the users, from 50 to 500, so that an epoch is never just a step or two."""
         ranges, starts = super().default_search(train)
-        return ranges | {"batch": min(max(train.users // 8, 50), 500)}, starts
+        return ranges | {"batch": batch_size(train.users)}, starts
+
+    @classmethod
+    def needs(cls, settings: Settings) -> tuple[str, ...]:
+        return () if settings.get("negatives") else cls.libraries
 
     def resolved(self) -> dict[str, str]:
         """What `device` and `precision` come to on this machine."""
+        if self.negatives:
+            return {"device": "cpu", "precision": "float32"}
         import torch
 
         device = self.device if self.device != "auto" else "cuda" if torch.cuda.is_available() else "cpu"
@@ -86,23 +104,31 @@ class MultVAE(Model):
         return {"device": device, "precision": precision}
 
     def fit(self, train: csr_matrix) -> None:
-        from soundcheck.models.autoencoder import Autoencoder
-
         self.train, self.weigh, self.trained = train, Weigher(train, self.plays), 0
-        device, precision = self.resolved().values()
-        self.network = Autoencoder(
-            train.shape[1], self.hidden, self.latent, self.learning_rate, self.seed, device, precision
-        )
+        self.weighed, shape = self.weigh(train), (self.hidden, self.latent, self.learning_rate)
+        self.network: Autoencoder | SampledNetwork
+        if self.negatives:
+            from soundcheck.models.sampled_network import SampledNetwork
+
+            self.network = SampledNetwork(train, *shape, self.negatives, self.seed)
+            self.first_check, self.patience = SAMPLED_STOPPING
+        else:
+            from soundcheck.models.autoencoder import Autoencoder
+
+            self.network = Autoencoder(train.shape, *shape, self.seed, **self.resolved())
 
     def train_epoch(self) -> None:
-        batches = self.network.shuffled(self.train.shape[0], self.batch)
+        batches = self.network.shuffled(self.batch)
         for step, users in enumerate(batches):
             warmth = min(1, (self.trained + step / len(batches)) / self.anneal_epochs)
-            self.network.step(self.weigh(self.train[users]), self.dropout, self.beta * warmth)
+            self.network.step(self.weighed[users], self.dropout, self.beta * warmth)
+        self.network.end_epoch()
         self.trained += 1
 
     def score_histories(self, rows: csr_matrix) -> np.ndarray:
         return self.network.logits(self.weigh(rows))
 
     def memory(self, users: int, items: int) -> int:
+        if self.negatives:
+            return items * 32 * (self.hidden or self.latent)
         return items * (48 * (self.hidden or 2 * self.latent) + 16 * self.batch)

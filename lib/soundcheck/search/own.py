@@ -121,7 +121,7 @@ class Own(Model):
         if "torch" in sys.modules:
             sys.modules["torch"].manual_seed(seed)
         self.model = kind(**Constructor.of(kind).arguments(given, seed, stepwise))
-        self.first_check = getattr(kind, "first_check", 1)  # type: ignore[misc]
+        self.first_check = getattr(kind, "first_check", 1)
 
     def fit(self, train: Any) -> None:
         self.model.fit(train.copy())  # the original masks the ranking

@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 
 CHECKS_PER_DOUBLING = 3
-# In multiples of a model's first check:
-PATIENCE = 12  # nothing stops sooner, since many models begin on a plateau
-CAP = 1024
+CAP = 1024  # times a model's first check
 GAIN = 0.002  # a smaller rise, as a share of the score, is no reason to go on
 OPTIMISM = 2  # a trial is hopeless if this many more doublings as good as its last would leave it behind
 LEVELLED, PRUNED, CAPPED = "levelled", "pruned", "capped"
@@ -21,10 +19,10 @@ def checks(first: int) -> Iterator[int]:
         step += 1
 
 
-def ending(curve: Curve, bar: float | None) -> str | None:
+def ending(curve: Curve, bar: float | None, patience: int) -> str | None:
     """Why to stop after the curve's last check, if there is a reason. `bar` is the best score of earlier batches."""
     first, (epoch, score) = curve[0][0], curve[-1]
-    if epoch < PATIENCE * first:
+    if epoch < patience * first:
         return None
     earlier = [past for at, past in curve if 2 * at <= epoch + 1]
     best = max(past for _, past in curve)

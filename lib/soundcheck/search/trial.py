@@ -45,6 +45,10 @@ class Fit:
         return own.Own if self.code else MODELS[self.model]
 
     @property
+    def libraries(self) -> tuple[str, ...]:
+        return self.kind.needs(self.settings)
+
+    @property
     def stepwise(self) -> bool:
         return self.own_steps if self.code else hasattr(self.kind, "train_epoch")
 
@@ -113,9 +117,7 @@ class Job:
                         raise
                     when = f" after {progress.epochs} epochs" if progress.epochs else ""
                     progress, outcome = Progress(), {"error": f"{type(error).__name__}{when}: {error}"}
-                outcomes.append(
-                    outcome | {"threads": threads, "versions": versions(fit.kind.libraries + fit.own_libraries)}
-                )
+                outcomes.append(outcome | {"threads": threads, "versions": versions(fit.libraries + fit.own_libraries)})
         return outcomes
 
     def outcome(self, fit: Fit, data: Data, threads: int, progress: Progress) -> dict[str, Any]:
@@ -145,7 +147,7 @@ class Job:
             curve.append((epoch, round(score, 6)))
             if self.watch:
                 self.watch(epoch, score)
-            if ended := stopping.ending(curve, fit.bar):
+            if ended := stopping.ending(curve, fit.bar, progress.model.patience):
                 break
         return best | {"curve": curve, "ended": ended}
 
@@ -182,7 +184,7 @@ def rank(model: Model, data: Data, threads: int, top: int = 0) -> tuple[np.ndarr
 @contextmanager
 def limited(fit: Fit, threads: int) -> Iterator[None]:
     """Hold a model's libraries to a number of threads. A limit reaches only those that are already loaded."""
-    for library in "scipy.linalg", *fit.kind.libraries:
+    for library in "scipy.linalg", *fit.libraries:
         try:
             importlib.import_module(library)
         except (ImportError, OSError) as error:

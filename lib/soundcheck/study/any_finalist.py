@@ -70,7 +70,7 @@ def _kept(params: Params, history: History, fit: "Fit", pairs: sparse.csr_matrix
     from soundcheck.search.trial import limited, versions
 
     sources = [files.sha256(path) for path in sorted(Path(models.__file__).parent.glob("*.py"))]
-    stamp = files.digest([served.folder(params, history).name, sources, versions(fit.kind.libraries)])[:16]
+    stamp = files.digest([served.folder(params, history).name, sources, versions(fit.libraries)])[:16]
     path = params.work / "finalists" / f"{fit.model}-{stamp}"
     with files.locked(params.work / "finalists.lock"):
         if path.exists():
