@@ -1,6 +1,7 @@
 """The peers that are not libraries: ranking in plain SciPy, and Mult-VAE in dense PyTorch, as people write them."""
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -8,17 +9,24 @@ import numpy as np
 from measuring import Case, K
 from threadpoolctl import threadpool_limits
 
+VAE_BATCH = 250
 
-def top_lists(score: Callable[[slice], np.ndarray], case: Case, block: int = 256) -> np.ndarray:
+
+def top_lists(score: Callable[[slice], np.ndarray], case: Case, block: int = 256, k: int = K) -> np.ndarray:
     def work(start: int) -> np.ndarray:
         users = slice(start, start + block)
         scores = score(users)
         scores[case.train[users].nonzero()] = -np.inf
-        top = np.argpartition(scores, -K, axis=1)[:, -K:]
+        top = np.argpartition(scores, -k, axis=1)[:, -k:]
         return np.take_along_axis(top, np.argsort(-np.take_along_axis(scores, top, axis=1), axis=1), axis=1)
 
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(case.threads) as pool:
         return np.vstack(list(pool.map(work, range(0, case.train.shape[0], block))))
+
+
+def recall(lists: np.ndarray, case: Case) -> float:
+    held = case.test.getnnz(axis=1)
+    return float((case.test[np.arange(len(lists))[:, None], lists].getnnz(axis=1)[held > 0] / held[held > 0]).mean())
 
 
 def ndcg(lists: np.ndarray, case: Case) -> np.ndarray:
@@ -37,54 +45,42 @@ def ndcg(lists: np.ndarray, case: Case) -> np.ndarray:
 
 
 def dense_vae(
-    x: Any, threads: int, seed: int = 0, bfloat16: bool = False, **given: Any
-) -> Callable[[slice], np.ndarray]:
-    """The published network and schedule, with fused Adam. Returns its scoring function."""
+    counts: Any, threads: int, hidden: int, latent: int, dropout: float, beta: float, learning_rate: float, plays: float
+) -> Iterator[Callable[[np.ndarray], np.ndarray]]:
+    """The published network and schedule in float32, with fused Adam. Gives its scoring function after each epoch."""
     import torch
     from torch import nn
 
     torch.set_num_threads(threads)
-    torch.manual_seed(seed)
-    s: dict[str, Any] = {
-        "hidden": 600,
-        "latent": 200,
-        "dropout": 0.5,
-        "beta": 0.2,
-        "learning_rate": 1e-3,
-        "batch": 500,
-        "anneal_epochs": 10,
-    } | given
+    torch.manual_seed(0)
+    x = counts.copy()
+    x.data = np.log1p(x.data) ** plays
+    x.data /= x.data.mean()
 
     def stack(*widths: int) -> Any:
-        widths = tuple(filter(None, widths))
-        layers = [nn.Linear(a, b) for a, b in zip(widths, widths[1:], strict=False)]  # noqa: RUF007
+        layers = [nn.Linear(a, b) for a, b in itertools.pairwise(filter(None, widths))]
         for layer in layers:
             nn.init.xavier_uniform_(layer.weight)
             nn.init.zeros_(layer.bias)
         return nn.Sequential(*[part for layer in layers for part in (layer, nn.Tanh())][:-1])
 
-    encoder, decoder = stack(x.shape[1], s["hidden"], 2 * s["latent"]), stack(s["latent"], s["hidden"], x.shape[1])
-    adam = torch.optim.Adam([*encoder.parameters(), *decoder.parameters()], s["learning_rate"], fused=True)
-    for epoch in range(s["epochs"]):
-        batches = np.array_split(torch.randperm(x.shape[0]).numpy(), -(-x.shape[0] // s["batch"]))
+    @torch.no_grad()
+    def score(users: np.ndarray) -> np.ndarray:
+        rows = nn.functional.normalize(torch.from_numpy(x[users].toarray()))
+        return decoder(encoder(rows).chunk(2, dim=1)[0]).numpy()
+
+    encoder, decoder = stack(x.shape[1], hidden, 2 * latent), stack(latent, hidden, x.shape[1])
+    adam = torch.optim.Adam([*encoder.parameters(), *decoder.parameters()], learning_rate, fused=True)
+    for epoch in itertools.count():
+        batches = np.array_split(torch.randperm(x.shape[0]).numpy(), -(-x.shape[0] // VAE_BATCH))
         for step, users in enumerate(batches):
             rows = torch.from_numpy(x[users].toarray())
-            with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
-                mean, log_variance = encoder(nn.functional.dropout(nn.functional.normalize(rows), s["dropout"])).chunk(
-                    2, dim=1
-                )
-                logits = decoder(mean + torch.randn_like(mean) * (0.5 * log_variance).exp())
-                kl = 0.5 * (log_variance.exp() + mean**2 - 1 - log_variance).sum(dim=1)
-                warmth = min(1, (epoch + step / len(batches)) / s["anneal_epochs"])
-                loss = (s["beta"] * warmth * kl - (logits.log_softmax(dim=1) * rows).sum(dim=1)).mean()
+            mean, log_variance = encoder(nn.functional.dropout(nn.functional.normalize(rows), dropout)).chunk(2, dim=1)
+            logits = decoder(mean + torch.randn_like(mean) * (0.5 * log_variance).exp())
+            kl = 0.5 * (log_variance.exp() + mean**2 - 1 - log_variance).sum(dim=1)
+            warmth = min(1, (epoch + step / len(batches)) / 10)
+            loss = (beta * warmth * kl - (logits.log_softmax(dim=1) * rows).sum(dim=1)).mean()
             adam.zero_grad()
             loss.backward()
             adam.step()
-
-    @torch.no_grad()
-    def score(users: slice) -> np.ndarray:
-        return decoder(
-            encoder(nn.functional.normalize(torch.from_numpy(x[users].toarray()))).chunk(2, dim=1)[0]
-        ).numpy()
-
-    return score
+        yield score

@@ -1,12 +1,12 @@
 """The data that both sides of the benchmark are given."""
 
 import json
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from measuring import FACTORS, K
+import yaml
+from measuring import FACTORS, ROOT, K
 from scipy import sparse
 
 import eval_core
@@ -14,48 +14,70 @@ from soundcheck.config import params
 from soundcheck.data.events import Events
 from soundcheck.data.generated import generate
 from soundcheck.data.load import load
+from soundcheck.data.sources import locate
 from soundcheck.models.als import ALS
-from soundcheck.record.history import History
-from soundcheck.search import plan, trial
+from soundcheck.models.multvae import MultVAE
+from soundcheck.record.events import SEARCH_TEST
+from soundcheck.search import trial
 from soundcheck.search.task import Data
+from soundcheck.study import runner, splitter
 from soundcheck.system import machine
 
-ROOT = Path(__file__).parents[1]
-FIRST_TRIALS = 2
-
-
-def events(shape: str) -> Events:
-    if shape == "lastfm-2k":
-        return load(params.load(ROOT / "params" / "lastfm-2k.yml").data, ROOT, keep_time=False)
-    users, items, pairs = {"large": (39_499, 11_607, 1_680_000), "tall": (90_000, 5_000, 2_000_000)}[shape]
-    return generate(users=users, items=items, pairs=pairs, tastes=20, seed=0)
+GENERATED = {"large": (39_499, 11_607, 1_680_000), "tall": (90_000, 5_000, 2_000_000)}
+SEED = 303  # of the real data's split; no study and no default was made on it
 
 
 def prepare(shape: str, folder: Path) -> None:
-    """An 80/20 split, under a key that no study uses."""
-    data = events(shape)
-    user_keys, item_keys = (
-        eval_core.id_keys(data.user_ids, "benchmark"),
-        eval_core.id_keys(data.item_ids, "benchmark items"),
-    )
-    tested = eval_core.split(data.user, eval_core.pair_keys(user_keys[data.user], item_keys[data.item]), 0, 0.2) > 0
-    column, size = np.argsort(np.argsort(item_keys))[data.item], (len(user_keys), len(item_keys))
-    train, test = (
-        sparse.csr_matrix((values[chosen].astype(np.float32), (data.user[chosen], column[chosen])), size)
-        for values, chosen in ((data.count, ~tested), (np.ones(len(tested)), tested))
-    )
     folder.mkdir()
-    sparse.save_npz(folder / "train.npz", train, compressed=False)
-    sparse.save_npz(folder / "test.npz", test, compressed=False)
-    _outputs(folder, Data(train, test), as_files=shape == "large")
+    if shape in GENERATED:
+        data = _generated(*GENERATED[shape])
+        _outputs(folder, data, as_files=shape == "large")
+    else:
+        data = _published(shape) if shape == "gowalla" else _searched(shape, folder)
+    sparse.save_npz(folder / "train.npz", data.seen, compressed=False)
+    sparse.save_npz(folder / "test.npz", data.held_out, compressed=False)
 
-    study = params.load(ROOT / "params" / "lastfm-360k.yml")
-    gridded = study.model_copy(update={"search": study.search.model_copy(update={"strategy": "sobol"})})
-    taken, first = Counter[str](), []
-    for planned in plan.draw_up(gridded, plan.drafts(gridded), plan.facts(train, train.shape), History()).trials:
-        taken[planned.model] += 1
-        first += [planned.model_dump()] if taken[planned.model] <= FIRST_TRIALS else []
-    (folder / "plan.json").write_text(json.dumps(first))
+
+def _generated(users: int, items: int, pairs: int) -> Data:
+    """An 80/20 split."""
+    events = generate(users=users, items=items, pairs=pairs, tastes=20, seed=0)
+    user_keys, item_keys = eval_core.id_keys(events.user_ids, "users"), eval_core.id_keys(events.item_ids, "items")
+    keys = eval_core.pair_keys(user_keys[events.user], item_keys[events.item])
+    return _parted(events, eval_core.split(events.user, keys, 0, 0.2) > 0)
+
+
+def _published(name: str) -> Data:
+    events = load(params.load(ROOT / "params" / f"{name}.yml").data, ROOT, keep_time=False)
+    assert events.published is not None
+    return _parted(events, events.published == eval_core.HOLDOUT)
+
+
+def _parted(events: Events, tested: np.ndarray) -> Data:
+    """Items are in the order of a hash, as in a study."""
+    column = np.argsort(np.argsort(eval_core.id_keys(events.item_ids, "items")))[events.item]
+    size = len(events.user_ids), len(events.item_ids)
+    train, test = (
+        sparse.csr_matrix((values[chosen].astype(np.float32), (events.user[chosen], column[chosen])), size)
+        for values, chosen in ((events.count, ~tested), (np.ones(len(tested)), tested))
+    )
+    return Data(train, test)
+
+
+def _searched(name: str, folder: Path) -> Data:
+    """Train and search-test, as a study of a published study's data makes them."""
+    published = ROOT / "params" / f"{name}.yml"
+    settings = yaml.safe_load(published.read_text())["data"]
+    files = locate(params.load(published).data, ROOT, download=True)
+    study = {"name": "study", "data": settings, "split": {"seed": SEED}}
+    path = folder / "params" / "study.yml"
+    path.parent.mkdir()
+    path.write_text(yaml.safe_dump(study | {"search": {"trials": 1, "models": {"popularity": {}}}}))
+    vae = {name: given for name, given in MultVAE.ranges.items() if name != "negatives"}
+    written = {"study": study, "files": list(map(str, files)), "multvae": {"ranges": vae, "starts": MultVAE.starts}}
+    for stem, content in written.items():
+        (folder / f"{stem}.json").write_text(json.dumps(content))
+    given = params.load(path)
+    return runner.data_for(given, splitter.split(given), SEARCH_TEST)
 
 
 def _outputs(folder: Path, data: Data, as_files: bool) -> None:

@@ -1,7 +1,6 @@
-"""What both sides of the benchmark share: the data, the clock and the way to answer. Only NumPy and SciPy."""
+"""What both sides of the benchmark share: the data, the clock and the way to answer. It imports no package of ours."""
 
 import json
-import resource
 import sys
 import time
 from collections.abc import Callable
@@ -11,11 +10,14 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy import sparse
 
+ROOT = Path(__file__).parents[1]
 K = 10
+TRIALS, VAE_TRIALS = 20, 10
+NEIGHBOURS = 100
+GOWALLA_PENALTY, GOWALLA_K = 80.0, 20
 EASE_PENALTY = 100.0
 FACTORS = 128
 RESAMPLES = 5000
-VAE_SEEDS = 5
 T = TypeVar("T")
 Result = dict[str, Any]
 
@@ -31,8 +33,23 @@ class Case:
     def array(self, name: str) -> np.ndarray:
         return np.load(self.folder / f"{name}.npy")
 
-    def plan(self) -> list[dict[str, Any]]:
-        return json.loads((self.folder / "plan.json").read_text())
+    def json(self, name: str) -> Any:
+        return json.loads((self.folder / f"{name}.json").read_text())
+
+    def ndcg(self, score: Callable[[np.ndarray], np.ndarray], used: np.ndarray) -> float:
+        """By our harness, of a model that knows only the `used` items."""
+        sys.path.append(str(ROOT))
+        import eval_core
+
+        def padded(users: np.ndarray) -> np.ndarray:
+            known = score(users)
+            scores = np.full((len(users), self.train.shape[1]), known.min(), known.dtype)
+            scores[:, used] = known
+            return scores
+
+        held = np.diff(self.test.indptr)
+        ranks = eval_core.rank(padded, self.train, self.test, threads=self.threads)[0]
+        return float(eval_core.metrics(eval_core.ascending(ranks, held), held, K)["ndcg"].mean())
 
     def requests(self) -> np.ndarray:
         """Users whose histories are nearest to 40 items."""
@@ -56,14 +73,8 @@ def latency(request: Callable[[int], Any], users: np.ndarray) -> Result:
     return {"seconds": float(seconds), "accuracy": float(np.mean([int(items[0]) for items in lists]))}
 
 
-def answer(works: dict[str, Callable[[Case], Result]]) -> None:
-    name, folder, threads = sys.argv[1:]
-    result = works[name](Case(folder, int(threads)))
-    print(json.dumps({"peak_mb": peak_mb()} | result))
-
-
-def peak_mb() -> int:
-    status = Path("/proc/self/status")  # on Linux, getrusage would count the parent's memory before the exec
-    if status.exists():
-        return int(status.read_text().split("VmHWM:")[1].split()[0]) // 2**10
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 2**20
+def answer(*works: Callable[..., Result]) -> None:
+    """Run the work that the command line names, with any further arguments."""
+    folder, threads, name, *arguments = sys.argv[1:]
+    result = {work.__name__: work for work in works}[name](Case(folder, int(threads)), *arguments)
+    print("\n" + json.dumps(result))

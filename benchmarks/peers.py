@@ -7,6 +7,7 @@ import argparse
 import functools
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -18,66 +19,73 @@ from typing import Any, NamedTuple
 import cases
 import platformdirs
 
-from soundcheck.models.multvae import MultVAE
+from soundcheck.models import MODELS
 from soundcheck.system import files, grids, machine
 from soundcheck.system.errors import DataMissing
 
 HERE = Path(__file__).parent
-LENSKIT = "lenskit==2025.8.1"
-SHAPES = ("large", "lastfm-2k", "tall")
+WHERE_THEY_INSTALL = (["lenskit==2025.8.1"], ["sansa==1.1.0", "scikit-sparse<0.5"])  # the latter needs SuiteSparse
+SHAPES = ("lastfm-2k", "amazon-cds", "gowalla", "large", "tall")
+TUNED = ("als", "itemknn", "userknn", "rp3beta", "ease")
+AS_GOOD = 0.99  # of the peer's score, without which no speed counts
+Row = dict[str, Any]
 
 
 class Race(NamedTuple):
     work: str
-    ours: str
+    ours: str  # a work of ours.py, and its arguments
     peer: str
-    theirs: str  # a work of theirs.py, or of ours.py after `ours.`; `.name` picks one of its timings
-    targets: dict[str, float | None]  # by shape
+    theirs: str  # the same of theirs.py, or of ours.py after `ours `
+    data: tuple[str, ...]
+    target: float
+    as_good: bool = False  # whether the target also asks for AS_GOOD
     threads: int = machine.cores()
 
 
-def everywhere(target: float | None, **others: float | None) -> dict[str, float | None]:
-    return {"large": target, "lastfm-2k": others.get("small"), "tall": target}
-
-
+REAL, GOWALLA, LARGE, BOTH = ("lastfm-2k", "amazon-cds"), ("gowalla",), ("large",), ("large", "tall")
 RACES = [
-    Race("EASE trial", "ease_trial", "irspack", "irspack_trial", everywhere(2, small=10)),
-    Race(
-        "EASE fit against the limit",
-        "ease_fit",
-        "n³ at the product rate",
-        "ours.product_limit",
-        {"large": 1 / 1.15, "tall": None},
-    ),
-    Race("EASE fit", "ease_fit", "irspack", "irspack_trial.fit", {"large": None}),
-    Race("EASE fit", "ease_fit", "LensKit", "lenskit_fit", {"large": None}),
-    Race("Ranking, EASE", "rank_ease", "SciPy", "scipy_rank", everywhere(3)),
-    Race("Ranking, EASE", "rank_ease", "irspack", "irspack_trial.rank", everywhere(3)),
-    Race("Ranking, 128 factors", "rank_factors", "implicit", "implicit_rank", everywhere(1.5)),
-    Race("Every list, EASE", "lists_ease", "irspack", "irspack_lists", {"large": 2}),
-    Race("Every list, 128 factors", "lists_factors", "implicit", "implicit_lists", {"large": 2}),
-    # The search gives a Mult-VAE or BPR trial one thread and runs one per core.
-    Race("Mult-VAE epoch, bfloat16", "vae_bfloat16", "dense PyTorch", "dense_vae", everywhere(4), 1),
-    Race("Mult-VAE epoch, float32", "vae_float32", "dense PyTorch", "dense_vae", everywhere(2), 1),
-    Race(
-        "Mult-VAE epoch, bfloat16", "vae_bfloat16", "dense PyTorch, autocast", "dense_vae_autocast", {"large": None}, 1
+    *(
+        Race(f"Tuning {MODELS[name].label}", f"tuned {name}", "irspack", f"irspack_tuned {name}", REAL, 2, True)
+        for name in TUNED
     ),
     Race(
-        "Mult-VAE 10 epochs, bfloat16", "vae_seeds_bfloat16", "dense PyTorch", "dense_vae_seeds", {"lastfm-2k": None}, 1
+        "Tuning Mult-VAE", "tuned multvae", "dense PyTorch with Optuna (our code)", "dense_vae_tuned", REAL[:1], 3, True
     ),
     Race(
-        "Mult-VAE 10 epochs, float32", "vae_seeds_float32", "dense PyTorch", "dense_vae_seeds", {"lastfm-2k": None}, 1
+        "Default study", "default_study today", "commit 8807035 (our code)", "ours default_study 8807035", REAL[:1], 0.5
     ),
-    Race("BPR epoch", "bpr_epoch", "implicit", "implicit_bpr", everywhere(1, small=1), 1),
-    Race("15 paired bootstraps", "bootstrap", "SciPy", "scipy_bootstrap", everywhere(10)),
-    Race("compare from files", "compare_files", "ranx", "ranx_compare", {"large": 3}),
-    Race("One request", "request", "irspack", "irspack_request", {"large": 2, "tall": None}),
-    Race("One request with MMR", "request_mmr", "irspack, without MMR", "irspack_request", {"large": None}),
-    Race("Whole study, bfloat16", "study_bfloat16", "the fastest per stage", "study", {"large": 3}),
-    Race("Whole study, float32", "study_float32", "the fastest per stage", "study", {"large": 2}),
+    # The search gives these trials, and BPR's, one thread and runs one per core.
+    *(
+        Race(
+            f"Fit and rank, {MODELS[name].label}",
+            f"neighbours {name}",
+            peer,
+            f"neighbours {name}",
+            GOWALLA,
+            2,
+            False,
+            1,
+        )
+        for name, peer in {
+            "itemknn": "irspack or implicit",
+            "userknn": "irspack",
+            "rp3beta": "irspack",
+            "bm25": "implicit",
+        }.items()
+    ),
+    Race("Sparse EASE, fit", "gowalla_ease sparse", "SANSA", "sansa_fit", GOWALLA, 2, True),
     Race(
-        "Whole study, sharing work", "study_shared", "ours without sharing", "ours.study_{precision}", {"large": None}
+        "Sparse EASE, fit", "gowalla_ease sparse", "exact EASE (our code)", "ours gowalla_ease exact", GOWALLA, 10, True
     ),
+    Race("Exact EASE, fit and rank", "ease_trial", "the fastest at each stage", "ease_stages", LARGE, 1.5),
+    Race("Ranking, EASE", "rank_ease", "irspack or SciPy (our code)", "ease_rank", BOTH, 2),
+    Race("Ranking, 128 factors", "rank_factors", "implicit", "implicit_rank", BOTH, 1.5),
+    Race("Every list, EASE", "lists_ease", "irspack", "irspack_lists", LARGE, 2),
+    Race("Every list, 128 factors", "lists_factors", "implicit", "implicit_lists", LARGE, 2),
+    Race("BPR epoch", "bpr_epoch", "implicit", "implicit_bpr", LARGE, 1, threads=1),
+    Race("15 paired bootstraps", "bootstrap", "SciPy", "scipy_bootstrap", LARGE, 10),
+    Race("compare from files", "compare_files", "ranx", "ranx_compare", LARGE, 3),
+    Race("One request", "request", "irspack", "irspack_request", LARGE, 2),
 ]
 
 
@@ -89,71 +97,71 @@ def peers_python() -> str:
     if not (folder / "installed").exists():
         print(f"Installing the peers into {folder}", file=sys.stderr)
         venv.create(folder, clear=True, with_pip=True)
-        subprocess.run([python, "-m", "pip", "install", "-qq", "-r", requirements], check=True)
-        subprocess.run([python, "-m", "pip", "install", "-qq", "-r", requirements, LENSKIT])  # where it installs
+        install = [python, "-m", "pip", "install", "-qq", "-r", str(requirements)]
+        subprocess.run(install, check=True)
+        for more in WHERE_THEY_INSTALL:
+            subprocess.run([*install, *more])
         (folder / "installed").touch()
     return python
 
 
 @functools.cache
-def measured(side: str, work: str, folder: Path, threads: int) -> dict[str, Any] | None:
-    print(f"{folder.name}: {side} {work}", file=sys.stderr)
-    limits = dict.fromkeys(
-        ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), str(threads)
+def measured(side: str, work: str, folder: Path, threads: int) -> Row:
+    """Empty if the peer is not installed."""
+    names = (
+        "OMP_NUM_THREADS",
+        "OPENBLAS_NUM_THREADS",
+        "MKL_NUM_THREADS",
+        "NUMBA_NUM_THREADS",
+        "IRSPACK_NUM_THREADS_DEFAULT",
     )
-    command = [
-        sys.executable if side == "ours" else peers_python(),
-        str(HERE / f"{side}.py"),
-        work,
-        str(folder),
-        str(threads),
-    ]
-    done = subprocess.run(
-        command, stdout=subprocess.PIPE, text=True, env=os.environ | limits, check=work != "lenskit_fit"
-    )
-    return None if done.returncode else json.loads(done.stdout.splitlines()[-1])
+    python = sys.executable if side == "ours" else peers_python()
+    command = [python, str(HERE / f"{side}.py"), str(folder), str(threads), *work.split()]
+    environment = os.environ | dict.fromkeys(names, str(threads))
+    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, env=environment, check=True)
+    print(f"{folder.name}, {side}, {work}: {done.stdout.splitlines()[-1]}", file=sys.stderr)
+    return json.loads(done.stdout.splitlines()[-1])
 
 
-def rows(races: list[Race], shape: str, folder: Path) -> Iterator[dict[str, Any]]:
-    precision = MultVAE().resolved()["precision"]
+def rows(races: list[Race], shape: str, folder: Path) -> Iterator[Row]:
     for race in races:
-        if "bfloat16" in race.ours and precision != "bfloat16":
-            continue
-        name = race.theirs.format(precision=precision)
-        side, (work, _, timing) = (
-            "ours" if name.startswith("ours.") else "theirs",
-            name.removeprefix("ours.").partition("."),
-        )
-        theirs, ours = measured(side, work, folder, race.threads), measured("ours", race.ours, folder, race.threads)
-        if ours and theirs:
-            theirs = theirs | {"seconds": theirs[timing or "seconds"]}
-            yield {
-                "work": race.work,
-                "data": shape,
-                "peer": race.peer,
-                "ratio": theirs["seconds"] / ours["seconds"],
-                "target": race.targets[shape],
-                "threads": race.threads,
-                "ours": ours,
-                "theirs": theirs,
-            }
+        side = "ours" if race.theirs.startswith("ours ") else "theirs"
+        if theirs := measured(side, race.theirs.removeprefix("ours "), folder, race.threads):
+            yield row(race, shape, measured("ours", race.ours, folder, race.threads), theirs)
 
 
-def shown(results: list[dict[str, Any]]) -> str:
-    def both(row: dict[str, Any], key: str, form: str) -> str:
-        return " / ".join(format(row[side][key], form) if key in row[side] else "–" for side in ("ours", "theirs"))
+def row(race: Race, data: str, ours: Row, theirs: Row) -> Row:
+    ratio = theirs["seconds"] / ours["seconds"]
+    met = ratio >= race.target and (not race.as_good or ours["accuracy"] >= AS_GOOD * theirs["accuracy"])
+    named = {"work": race.work, "data": data, "peer": race.peer, "threads": race.threads}
+    return named | {"ratio": ratio, "target": race.target, "met": met, "ours": ours, "theirs": theirs}
 
-    lines = [["work", "data", "peer", "seconds", "ratio", "target", "peak MB", "accuracy"]]
-    for row in results:
-        target = f"{row['target']:.2g} {'met' if row['ratio'] >= row['target'] else 'MISSED'}" if row["target"] else ""
-        measures = (
-            both(row, "seconds", ".3g"),
-            f"{row['ratio']:.2f}",
-            target,
-            both(row, "peak_mb", "d"),
-            both(row, "accuracy", ".4f"),
-        )
-        lines.append([row["work"], row["data"], row["peer"], *measures])
+
+def in_all(results: list[Row]) -> Iterator[Row]:
+    """The five tunings of each data set, added up."""
+    race = Race("Tuning all five", "", "irspack", "", REAL, 3, True)
+    for data in REAL:
+        parts = [one for one in results if (one["data"], one["peer"]) == (data, "irspack")]
+        if len(parts) == len(TUNED):
+            ours, theirs = (
+                {
+                    "seconds": sum(part[side]["seconds"] for part in parts),
+                    "accuracy": statistics.mean(part[side]["accuracy"] for part in parts),
+                }
+                for side in ("ours", "theirs")
+            )
+            yield row(race, data, ours, theirs)
+
+
+def shown(results: list[Row]) -> str:
+    def both(one: Row, key: str, form: str) -> str:
+        return " / ".join(format(one[side][key], form) for side in ("ours", "theirs"))
+
+    lines = [["work", "data", "peer", "seconds", "ratio", "target", "accuracy"]]
+    for one in results:
+        target = f"{one['target']:g} {'met' if one['met'] else 'MISSED'}"
+        measures = both(one, "seconds", ".4g"), f"{one['ratio']:.2f}", target, both(one, "accuracy", ".4f")
+        lines.append([one["work"], one["data"], one["peer"], *measures])
     return grids.plain(lines) + "\nEach pair is ours / theirs."
 
 
@@ -165,10 +173,10 @@ def main() -> None:
         "--only", nargs="+", default=[""], metavar="TEXT", help="the works whose names hold one of these"
     )
     args = parser.parse_args()
-    results: list[dict[str, Any]] = []
+    results: list[Row] = []
     with tempfile.TemporaryDirectory() as scratch:
         for shape in args.data:
-            races = [race for race in RACES if shape in race.targets and any(text in race.work for text in args.only)]
+            races = [race for race in RACES if shape in race.data and any(text in race.work for text in args.only)]
             try:
                 if races:
                     cases.prepare(shape, Path(scratch, shape))
@@ -176,6 +184,7 @@ def main() -> None:
                 print(f"{shape} is left out: {error}", file=sys.stderr)
                 continue
             results += rows(races, shape, Path(scratch, shape))
+    results = [*in_all(results), *results]
     print(shown(results), file=sys.stderr if args.json else sys.stdout)
     if args.json:
         print(json.dumps(results, indent=2))

@@ -1,22 +1,42 @@
 """The peers' side of the benchmark. It runs in their environment, and imports nothing of Soundcheck."""
 
+import functools
+import importlib.util
 import itertools
+import os
 import warnings
 from typing import Any
 
 import by_hand
 import numpy as np
-from measuring import EASE_PENALTY, FACTORS, RESAMPLES, VAE_SEEDS, Case, K, Result, answer, latency, peak_mb, timed
+from measuring import (
+    EASE_PENALTY,
+    FACTORS,
+    GOWALLA_K,
+    NEIGHBOURS,
+    RESAMPLES,
+    Case,
+    K,
+    Result,
+    answer,
+    latency,
+    timed,
+)
+from their_tuning import IRSPACK, dense_vae_tuned, irspack_tuned, laid_out
 from threadpoolctl import threadpool_limits
 
-BLOCKS = (32, 128, 1024)
-IRSPACK_BATCHES = (2048, 8192, 20480)  # it copies its weights for every batch, so small ones take minutes
+SANSA_PENALTY, SANSA_DENSITY = 20.0, 0.005
 
 
-def irspack_ease(case: Case, penalty: float = EASE_PENALTY) -> Any:
+def irspack_ease(case: Case) -> Any:
+    """With the weights that `ease_stages` left, if it has run."""
     from irspack import DenseSLIMRecommender
 
-    return DenseSLIMRecommender(case.binary, reg=penalty).learn()
+    model = DenseSLIMRecommender(case.binary, reg=EASE_PENALTY)
+    if (case.folder / "ease.npy").exists():
+        model._W = case.array("ease")
+        return laid_out(model)
+    return laid_out(model.learn())
 
 
 def irspack_ndcg(model: Any, case: Case, batch: int) -> float:
@@ -25,18 +45,20 @@ def irspack_ndcg(model: Any, case: Case, batch: int) -> float:
     return Evaluator(case.test, cutoff=K, n_threads=case.threads, mb_size=batch).get_score(model)["ndcg"]
 
 
-def irspack_trial(case: Case) -> Result:
-    import irspack  # noqa: F401  (not on the clock)
+def ease_stages(case: Case) -> Result:
+    """The faster of irspack and LensKit at fitting, plus the faster of irspack and SciPy at ranking."""
+    from irspack import DenseSLIMRecommender
 
-    fitting, model = timed(lambda: irspack_ease(case))
-    peak = peak_mb()  # of the fit alone: its fastest batch size would add gigabytes
-    ranking, score = min(timed(lambda batch=batch: irspack_ndcg(model, case, batch)) for batch in IRSPACK_BATCHES)
-    return {"seconds": fitting + ranking, "accuracy": score, "fit": fitting, "rank": ranking, "peak_mb": peak}
+    fits = {}
+    fits["irspack"], model = timed(DenseSLIMRecommender(case.binary, reg=EASE_PENALTY).learn)
+    np.save(case.folder / "ease.npy", laid_out(model).W)
+    if importlib.util.find_spec("lenskit"):
+        fits["LensKit"] = lenskit_fit(case)
+    ranking = ease_rank(case)
+    return ranking | {"seconds": min(fits.values()) + ranking["seconds"], "fitting": fits}
 
 
-def lenskit_fit(case: Case) -> Result:
-    import os
-
+def lenskit_fit(case: Case) -> float:
     import pandas as pd
     from lenskit.data import from_interactions_df
     from lenskit.knn import EASEScorer
@@ -45,17 +67,60 @@ def lenskit_fit(case: Case) -> Result:
     data, seconds = from_interactions_df(pd.DataFrame({"user_id": users, "item_id": items})), []
     for os.environ["LK_EASE_SOLVER"] in "scipy", "torch":
         seconds.append(timed(lambda: EASEScorer(regularization=EASE_PENALTY).train(data))[0])
-    return {"seconds": min(seconds)}
+    return min(seconds)
 
 
-def scipy_ndcg(weights: np.ndarray, case: Case, block: int = 32) -> np.ndarray:
-    return by_hand.ndcg(by_hand.top_lists(lambda users: case.binary[users] @ weights, case, block), case)
+def ease_rank(case: Case) -> Result:
+    model = irspack_ease(case)
+
+    def by_scipy(block: int) -> float:
+        return by_hand.ndcg(by_hand.top_lists(lambda users: case.binary[users] @ model.W, case, block), case).mean()
+
+    runs = {
+        "SciPy": min(timed(functools.partial(by_scipy, block)) for block in (32, 128)),
+        "irspack": timed(lambda: irspack_ndcg(model, case, 128)),
+    }
+    seconds, score = min(runs.values())
+    return {"seconds": seconds, "accuracy": score, "ranking": {name: run[0] for name, run in runs.items()}}
 
 
-def scipy_rank(case: Case) -> Result:
-    weights = np.ascontiguousarray(irspack_ease(case).W, dtype=np.float32)
-    seconds, score = min(timed(lambda block=block: scipy_ndcg(weights, case, block).mean(), 2) for block in BLOCKS)
-    return {"seconds": seconds, "accuracy": score}
+def neighbours(case: Case, name: str) -> Result:
+    """One fit and ranking, by the faster of irspack and implicit where both have the model."""
+    import irspack
+    from implicit.nearest_neighbours import BM25Recommender, CosineRecommender
+
+    def by_irspack() -> float:
+        settings = {"beta": 0.6} if name == "rp3beta" else {"normalize": True}
+        model = getattr(irspack, IRSPACK[name])(case.binary, top_k=NEIGHBOURS, n_threads=case.threads, **settings)
+        return irspack_ndcg(laid_out(model.learn()), case, 128)
+
+    def by_implicit() -> float:
+        model = {"itemknn": CosineRecommender, "bm25": BM25Recommender}[name](K=NEIGHBOURS, num_threads=case.threads)
+        pairs = case.binary.astype(np.float64)  # it takes nothing else
+        model.fit(pairs, show_progress=False)
+        return implicit_ndcg(model, case, pairs).mean()
+
+    runs = {"irspack": timed(by_irspack)} if name in IRSPACK else {}
+    runs |= {"implicit": timed(by_implicit, 2)} if name in ("itemknn", "bm25") else {}
+    seconds, score = min(runs.values())
+    return {"seconds": seconds, "accuracy": score, "by_peer": {peer: run[0] for peer, run in runs.items()}}
+
+
+def sansa_fit(case: Case) -> Result:
+    """Its incomplete factorisation, which is the faster of its two. It is left out where it did not build."""
+    if not importlib.util.find_spec("sansa"):
+        return {}
+    import logging
+
+    import sansa
+
+    logging.disable(logging.INFO)
+    inverter = sansa.UMRUnitLowerTriangleInverterConfig(scans=1, finetune_steps=5)
+    config = sansa.SANSAConfig(SANSA_PENALTY, SANSA_DENSITY, sansa.ICFGramianFactorizerConfig(), inverter)
+    sansa.SANSA(config).fit(case.binary[:, :2000])  # compiles
+    seconds, model = timed(lambda: sansa.SANSA(config).fit(case.binary))
+    lists = by_hand.top_lists(lambda users: model.forward(case.binary[users]).toarray(), case, k=GOWALLA_K)
+    return {"seconds": seconds, "accuracy": by_hand.recall(lists, case)}
 
 
 def implicit_ndcg(model: Any, case: Case, history: Any = None) -> np.ndarray:
@@ -91,8 +156,6 @@ def irspack_lists(case: Case) -> Result:
     from irspack.utils import IDMapper
 
     model, users = irspack_ease(case), list(range(case.train.shape[0]))
-    model._W = np.ascontiguousarray(model.W)  # as for a request
-    model.X_train_all = model.X_train_all.astype(np.float32)
     mapper = IDMapper(users, list(range(case.train.shape[1])))
 
     def first_items(batch: int) -> float:
@@ -106,43 +169,12 @@ def irspack_lists(case: Case) -> Result:
     return dict(zip(("seconds", "accuracy"), min(runs), strict=True))
 
 
-def implicit_fitted(name: str, s: dict[str, Any], case: Case) -> tuple[Any, Any]:
-    """A model and the matrix that it was given."""
-    from implicit.cpu.als import AlternatingLeastSquares
-    from implicit.cpu.bpr import BayesianPersonalizedRanking
-    from implicit.nearest_neighbours import BM25Recommender
-
-    x, common = case.binary.copy(), {"num_threads": case.threads}
-    with threadpool_limits(1, "blas"):
-        if name == "als":
-            x.data = 1 + s["confidence"] * np.log1p(case.train.data)
-            model = AlternatingLeastSquares(s["factors"], s["regularization"], iterations=s["iterations"], **common)
-        elif name == "bpr":
-            model = BayesianPersonalizedRanking(
-                s["factors"], s["learning_rate"], s["regularization"], iterations=s["epochs"], **common
-            )
-        else:
-            x = x.astype(np.float64)
-            x.data = np.log1p(case.train.data, dtype=np.float64) if s["counts"] == "log" else x.data
-            model = BM25Recommender(K=s["neighbours"], K1=s["k1"], B=s["b"], **common)
-        model.fit(x, show_progress=False)
-    return model, x
-
-
 def implicit_bpr(case: Case) -> Result:
-    settings = {"factors": FACTORS, "learning_rate": 0.05, "regularization": 0.01, "epochs": 20}
-    seconds, (model, _) = timed(lambda: implicit_fitted("bpr", settings, case), 2)
-    return {"seconds": seconds / 20, "accuracy": implicit_ndcg(model, case).mean()}
+    from implicit.cpu.bpr import BayesianPersonalizedRanking
 
-
-def dense_vae(case: Case, seeds: int = 1, **settings: Any) -> Result:
-    warming: dict[str, Any] = settings | {"epochs": 1}
-    by_hand.dense_vae(case.binary[:600], case.threads, **warming)
-    runs = [
-        timed(lambda seed=seed: by_hand.dense_vae(case.binary, case.threads, seed, **settings)) for seed in range(seeds)
-    ]
-    scores = [by_hand.ndcg(by_hand.top_lists(score, case), case).mean() for _, score in runs]
-    return {"seconds": min(seconds for seconds, _ in runs), "accuracy": np.mean(scores), "by_seed": scores}
+    model = BayesianPersonalizedRanking(FACTORS, 0.05, 0.01, iterations=10, num_threads=case.threads)
+    seconds, _ = timed(lambda: model.fit(case.binary, show_progress=False))
+    return {"seconds": seconds / 10, "accuracy": implicit_ndcg(model, case).mean()}
 
 
 def scipy_intervals(scores: np.ndarray, together: bool) -> float:
@@ -184,58 +216,21 @@ def irspack_request(case: Case) -> Result:
     from irspack.utils import IDMapper
 
     model = irspack_ease(case)
-    model._W = np.ascontiguousarray(model.W)  # a request reads rows
-    model.X_train_all = model.X_train_all.astype(np.float32)  # or every request would convert the weights to float64
     mapper = IDMapper(*(list(range(size)) for size in case.train.shape))
     return latency(
         lambda user: [item for item, _ in mapper.recommend_for_known_user_id(model, user, cutoff=K)], case.requests()
     )
 
 
-def study(case: Case) -> Result:
-    """The fastest peer at each stage, added up. No import or start-up is on the clock."""
-    import implicit  # noqa: F401
-    import irspack
-    import torch  # noqa: F401
-
-    def run(name: str, s: dict[str, Any]) -> np.ndarray:
-        if name == "popularity":
-            listeners = case.train.getnnz(axis=0).astype(np.float32)
-            return by_hand.ndcg(
-                by_hand.top_lists(lambda users: np.tile(listeners, (case.train[users].shape[0], 1)), case), case
-            )
-        if name == "multvae":
-            return by_hand.ndcg(by_hand.top_lists(by_hand.dense_vae(case.binary, case.threads, **s), case), case)
-        if name == "ease":  # irspack's EDLAE has the dropout; the other settings would not change its time
-            model = irspack.EDLAERecommender(case.binary, s["regularization"], s["dropout"]).learn()
-            return scipy_ndcg(np.ascontiguousarray(model.W), case)
-        model, given = implicit_fitted(name, s, case)
-        return implicit_ndcg(model, case, given)
-
-    stages = {"split": timed(lambda: irspack.rowwise_train_test_split(case.train + case.test, 0.2))[0]}
-    best: dict[str, np.ndarray] = {}
-    for trial in case.plan():
-        name = trial["model"]
-        seconds, scores = timed(lambda trial=trial: run(trial["model"], trial["settings"]))
-        stages[name], best[name] = stages.get(name, 0) + seconds, max(best.get(name, scores), scores, key=np.mean)
-    stages["comparisons"] = min(
-        timed(lambda t=t: scipy_intervals(np.array(list(best.values())), t))[0] for t in (True, False)
-    )
-    means = {name: scores.mean() for name, scores in best.items()}
-    return {
-        "seconds": sum(stages.values()),
-        "accuracy": np.mean(list(means.values())),
-        "stages": stages,
-        "by_model": means,
-    }
-
-
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    works = (
-        irspack_trial,
-        lenskit_fit,
-        scipy_rank,
+    answer(
+        irspack_tuned,
+        dense_vae_tuned,
+        neighbours,
+        sansa_fit,
+        ease_stages,
+        ease_rank,
         implicit_rank,
         implicit_lists,
         irspack_lists,
@@ -243,13 +238,4 @@ if __name__ == "__main__":
         scipy_bootstrap,
         ranx_compare,
         irspack_request,
-        study,
-    )
-    answer(
-        {work.__name__: work for work in works}
-        | {
-            "dense_vae": lambda case: dense_vae(case, epochs=1),
-            "dense_vae_autocast": lambda case: dense_vae(case, epochs=1, bfloat16=True),
-            "dense_vae_seeds": lambda case: dense_vae(case, VAE_SEEDS, epochs=10, batch=100),
-        }
     )
