@@ -117,7 +117,7 @@ def measured(side: str, work: str, folder: Path, threads: int) -> Row:
     )
     python = sys.executable if side == "ours" else peers_python()
     command = [python, str(HERE / f"{side}.py"), str(folder), str(threads), *work.split()]
-    environment = os.environ | dict.fromkeys(names, str(threads))
+    environment = os.environ | dict.fromkeys(names, str(threads)) | {"PYTHONDONTWRITEBYTECODE": ""}  # as if installed
     done = subprocess.run(command, stdout=subprocess.PIPE, text=True, env=environment, check=True)
     print(f"{folder.name}, {side}, {work}: {done.stdout.splitlines()[-1]}", file=sys.stderr)
     return json.loads(done.stdout.splitlines()[-1])

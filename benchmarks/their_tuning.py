@@ -29,7 +29,7 @@ def laid_out(model: Any) -> Any:
 
 
 def irspack_tuned(case: Case, name: str) -> Result:
-    """With its own ranges. It gets the pairs without counts, as its documentation has it, and no item without a user."""
+    """With its own ranges. It gets the pairs without counts, as its docs have it, and no item without a user."""
     used = np.flatnonzero(case.train.getnnz(axis=0))
     train = case.binary[:, used]
 

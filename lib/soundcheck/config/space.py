@@ -2,9 +2,10 @@
 
 import itertools
 import math
+import random
 import re
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Sequence
 from typing import Any, Self
 
 from pydantic import Field, model_validator
@@ -60,9 +61,7 @@ def adaptive(space: Space) -> bool:
     return any(isinstance(v, dict) and "low" in v for v in values) and not any(isinstance(v, list) for v in values)
 
 
-def configurations(
-    space: Space, where: str, trials: int, seed: int, whole: Collection[str], at_most: bool = False
-) -> list[Settings]:
+def configurations(space: Space, where: str, trials: int, seed: int, whole: Collection[str]) -> list[Settings]:
     """`trials` different configurations: the lists' grid at each of some Sobol points of the rest."""
     crossed = grid({name: value for name, value in space.items() if not isinstance(value, dict)}, where)
     drawn = sampled(space, where)
@@ -73,13 +72,20 @@ def configurations(
             f"{where} crosses its values into {len(crossed)} configurations, which {need} `search.trials` ({trials}): "
             "every tunable model gets the same number of trials."
         )
-    points: list[Settings] = [] if drawn else [{}]
-    for point in _sobol(drawn, seed, 8 * wanted + 64, whole) if drawn else ():
-        if point not in points and len(points) < wanted:
-            points.append(point)
-    if len(points) < wanted and not at_most:
-        raise UserError(f"{where} has too few different values for {trials} trials. Widen it or lower `search.trials`.")
-    return [{name: (point | rest)[name] for name in space} for point in points for rest in crossed]
+    points = _different(drawn, _sobol(len(drawn), seed, 8 * wanted + 64), whole, where, wanted) if drawn else [{}]
+    return [{name: (point | rest)[name] for name in space} for point in points[:wanted] for rest in crossed]
+
+
+def first_points(
+    space: Space, where: str, trials: int, seed: int, whole: Collection[str], count: int
+) -> list[Settings]:
+    """Where an adaptive search begins: a Latin hypercube of `count` points, or fewer if the space has no more."""
+    drawn, draws = sampled(space, where), random.Random(seed)
+    shares: list[Sequence[float]] = []
+    while len(shares) < 8 * trials + 64:  # further cubes stand in for points that round to the same values
+        strata = (sorted(range(count), key=lambda _: draws.random()) for _ in drawn)
+        shares += zip(*([(at + draws.random()) / count for at in order] for order in strata), strict=True)
+    return [space | point for point in _different(drawn, shares, whole, where, trials)[:count]]
 
 
 def grid(space: Space, where: str) -> list[Settings]:
@@ -159,13 +165,25 @@ def edges(space: Space, settings: Settings, limits: Settings | None = None) -> l
     return found
 
 
-def _sobol(sampled: dict[str, Range | Choice], seed: int, count: int, whole: Collection[str]) -> Iterator[Settings]:
+def _sobol(dimensions: int, seed: int, count: int) -> list[Sequence[float]]:
     from scipy.stats import qmc
 
     with warnings.catch_warnings(action="ignore"):  # a budget need not be a power of two
-        points = qmc.Sobol(len(sampled), rng=seed).random(count).tolist()
-    for point in points:
-        yield {
+        return qmc.Sobol(dimensions, rng=seed).random(count).tolist()
+
+
+def _different(
+    drawn: dict[str, Range | Choice], shares: list[Sequence[float]], whole: Collection[str], where: str, needed: int
+) -> list[Settings]:
+    """The settings at these shares of each range, without repeats."""
+    points: list[Settings] = []
+    for place in shares:
+        point = {
             name: kind.at(u, name in whole) if isinstance(kind, Range) else kind.choose[int(u * len(kind.choose))]
-            for (name, kind), u in zip(sampled.items(), point, strict=True)
+            for (name, kind), u in zip(drawn.items(), place, strict=True)
         }
+        if point not in points:
+            points.append(point)
+    if len(points) < needed:
+        raise UserError(f"{where} has too few different values for its trials. Widen it or lower `search.trials`.")
+    return points

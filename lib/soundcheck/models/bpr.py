@@ -42,17 +42,17 @@ class BPR(Factors):
         author = {Rendle, Steffen and Freudenthaler, Christoph and Gantner, Zeno and Schmidt-Thieme, Lars}, year = 2009,
         title = {{BPR}: {B}ayesian Personalized Ranking from Implicit Feedback},
         booktitle = {Proceedings of UAI}, pages = {452--461}}"""
-    cost = (60, 1000)
+    cost = (350, 80)
     ranges = {
         "factors": log_span(16, 768),
-        "learning_rate": log_span(0.01, 0.2),
+        "learning_rate": log_span(0.01, 0.15),
         "regularization": log_span(0.0003, 0.05),
         "plays": PLAYS,
         "negatives": 512,
     }
     starts = [
-        {"factors": 384, "learning_rate": 0.04, "regularization": 0.004, "plays": 0},
-        {"factors": 256, "learning_rate": 0.04, "regularization": 0.002, "plays": 1},
+        {"factors": 256, "learning_rate": 0.03, "regularization": 0.004, "plays": 0},
+        {"factors": 256, "learning_rate": 0.03, "regularization": 0.002, "plays": 1},
         {"factors": 128, "learning_rate": 0.03, "regularization": 0.012, "plays": 0.5},
     ]
     first_check = 10

@@ -45,21 +45,21 @@ class MultVAE(Model):
         author = {Liang, Dawen and Krishnan, Rahul G. and Hoffman, Matthew D. and Jebara, Tony}, year = 2018,
         title = {Variational Autoencoders for Collaborative Filtering},
         booktitle = {Proceedings of WWW}, pages = {689--698}, doi = {10.1145/3178876.3186150}}"""
-    cost = (1500, 20)
+    cost = (250, 60)
     ranges = {
         "hidden": {"choose": [0, 600]},
         "latent": log_span(32, 768),
         "dropout": span(0.1, 0.9),
         "beta": log_span(0.03, 2),
-        "learning_rate": log_span(0.0005, 0.015),
+        "learning_rate": log_span(0.0003, 0.005),
         "plays": PLAYS,
         "negatives": 1024,
     }
     starts = [
-        {"hidden": 0, "latent": 256, "dropout": 0.7, "beta": 0.3, "learning_rate": 0.002, "plays": 0},
-        {"hidden": 0, "latent": 480, "dropout": 0.55, "beta": 0.55, "learning_rate": 0.002, "plays": 0.5},
+        {"hidden": 0, "latent": 256, "dropout": 0.7, "beta": 0.3, "learning_rate": 0.001, "plays": 0},
+        {"hidden": 0, "latent": 384, "dropout": 0.35, "beta": 0.6, "learning_rate": 0.001, "plays": 0.5},
         {"hidden": 600, "latent": 200, "dropout": 0.5, "beta": 0.2, "learning_rate": 0.001, "plays": 0},
-        {"hidden": 0, "latent": 96, "dropout": 0.5, "beta": 0.6, "learning_rate": 0.004, "plays": 1},
+        {"hidden": 0, "latent": 128, "dropout": 0.5, "beta": 0.45, "learning_rate": 0.0012, "plays": 1},
     ]
     libraries = ("torch",)
     random = True

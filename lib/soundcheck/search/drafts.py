@@ -69,12 +69,13 @@ class Draft:
                 raise UserError(f"`{self.where}` has settings but no search. Give them ranges, or fix at least one.")
             return events.PlannedModel(**about), self._trials("search", [fixed])
 
-        searched = space.configurations(ranges, self.where, search.trials, search.seed, whole)
+        drawing, searched = (ranges, self.where, search.trials, search.seed, whole), []
         if strategy != "sobol" and space.adaptive(ranges):
-            sobol = space.configurations(ranges, self.where, STARTS, search.seed, whole, at_most=True)
-            points = [point | start for point, start in zip(sobol, [*starts, *[{}] * STARTS], strict=False)]
+            spread = space.first_points(*drawing, STARTS)
+            points = [point | start for point, start in zip(spread, [*starts, *[{}] * STARTS], strict=False)]
             about |= {"strategy": "tpe", "starts": [self.checked(point) for point in points], "whole": sorted(whole)}
-            searched = []
+        else:
+            searched = space.configurations(*drawing)
         # A fixed setting is part of what the model is, so it holds in the untuned run and in the sweep too.
         required = {name for name, s in self.constructor.settings.items() if s.default is inspect.Parameter.empty}
         untuned = [] if required - fixed.keys() or self.params.reproduces else [self._untuned_epochs(ranges) | fixed]

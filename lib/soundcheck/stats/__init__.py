@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+import scipy  # its `special` loads on first use
 
 ALPHA = 0.05
 POWER = 0.8
@@ -83,16 +83,16 @@ def test(runs: list[np.ndarray], resampled: np.ndarray | None = None, focus: int
     from_seeds = [(seed_variance[side], seed_freedom[side]) for side in (a, b)]
     from_users = (_variance_of_mean(gaps), np.full(len(a), max(users - 1, 1)))
     seed_error, seed_df = _pooled(from_seeds)
-    seed_margin = special.stdtrit(seed_df, 1 - ALPHA / 2) * seed_error
+    seed_margin = scipy.special.stdtrit(seed_df, 1 - ALPHA / 2) * seed_error
     error, df = _pooled([from_users, *from_seeds])
-    p_t = 2 * special.stdtr(df, -np.abs(difference) / np.maximum(error, 1e-100))
+    p_t = 2 * scipy.special.stdtr(df, -np.abs(difference) / np.maximum(error, 1e-100))
 
     p_raw = np.maximum(p_bootstrap, p_t)
     tested, p = np.full(len(a), True) if focus is None else (a == focus) | (b == focus), np.ones(len(a))
     p[tested] = holm(p_raw[tested])
     enough = (users >= MIN_USERS) & (np.count_nonzero(gaps, axis=1) >= MIN_DIFFERING)
     real = enough & (p < ALPHA) & (np.abs(difference) > seed_margin)
-    detectable = (special.stdtrit(df, 1 - ALPHA / 2 / max(tested.sum(), 1)) + special.ndtri(POWER)) * error
+    detectable = (scipy.special.stdtrit(df, 1 - ALPHA / 2 / max(tested.sum(), 1)) + scipy.special.ndtri(POWER)) * error
     return Tests(a, b, gaps, difference, drawn, p_bootstrap, p_raw, p, seed_margin, detectable, real, tested)
 
 
@@ -159,7 +159,7 @@ def holm(p: np.ndarray) -> np.ndarray:
 
 def mean_interval(scores: np.ndarray) -> tuple[float, float, float]:
     """A mean over users and its 95% normal interval. For drawing one model's score; it supports no claim."""
-    mean, margin = scores.mean(), special.ndtri(1 - ALPHA / 2) * np.sqrt(_variance_of_mean(scores))
+    mean, margin = scores.mean(), scipy.special.ndtri(1 - ALPHA / 2) * np.sqrt(_variance_of_mean(scores))
     return float(mean), float(mean - margin), float(mean + margin)
 
 
