@@ -51,6 +51,10 @@ class Case:
         ranks = eval_core.rank(padded, self.train, self.test, threads=self.threads)[0]
         return float(eval_core.metrics(eval_core.ascending(ranks, held), held, K)["ndcg"].mean())
 
+    def keep_a_tenth(self) -> None:
+        """Of the users, for scoring a model that is slow to rank."""
+        self.train, self.test, self.binary = self.train[::10], self.test[::10], self.binary[::10]
+
     def requests(self) -> np.ndarray:
         """Users whose histories are nearest to 40 items."""
         return np.argsort(np.abs(self.train.getnnz(axis=1) - 40), kind="stable")[:500]

@@ -51,6 +51,8 @@ def neighbours(case: Case, name: str) -> Result:
 def gowalla_ease(case: Case, form: str) -> Result:
     warm(case, "ease", form=form)
     seconds, model = timed(lambda: fitted("ease", case.train, regularization=GOWALLA_PENALTY, form=form))
+    case.keep_a_tenth()
+    model.train = case.train
     return {"seconds": seconds, "accuracy": scored(model, case, "recall", GOWALLA_K)}
 
 

@@ -119,6 +119,7 @@ def sansa_fit(case: Case) -> Result:
     config = sansa.SANSAConfig(SANSA_PENALTY, SANSA_DENSITY, sansa.ICFGramianFactorizerConfig(), inverter)
     sansa.SANSA(config).fit(case.binary[:, :2000])  # compiles
     seconds, model = timed(lambda: sansa.SANSA(config).fit(case.binary))
+    case.keep_a_tenth()
     lists = by_hand.top_lists(lambda users: model.forward(case.binary[users]).toarray(), case, k=GOWALLA_K)
     return {"seconds": seconds, "accuracy": by_hand.recall(lists, case)}
 

@@ -27,6 +27,8 @@ VARIANTS = [
     *((name, SMALL[name] | {"plays": 0.5}) for name, model in MODELS.items() if "plays" in model.ranges),
     ("ease", SMALL["ease"] | {"form": "sparse"}),
     ("als", SMALL["als"] | {"solver": "whitened"}),
+    ("bpr", SMALL["bpr"] | {"negatives": 10}),
+    *(("multvae", SMALL["multvae"] | {"hidden": hidden, "negatives": 10}) for hidden in (0, 16)),
     *(("multvae", SMALL["multvae"] | {"hidden": 0, "precision": p}) for p in ("float32", "bfloat16")),
 ]
 

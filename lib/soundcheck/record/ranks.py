@@ -48,6 +48,7 @@ class Records:
         self.folder, self.history = folder, history or Log(folder).history
         self._arrays: dict[str, np.ndarray] = {}
         self._scores: dict[tuple[str, int], dict[str, dict[str, np.ndarray]]] = {}
+        self._claims: dict[str, list[stats.Claim]] = {}
         self.consulted: set[int] = set()  # the log lines whose files were read, for a figure to cite
 
     def array(self, entry: Stored) -> np.ndarray:
@@ -101,4 +102,7 @@ class Records:
 
     def claims(self, part: str) -> list[stats.Claim]:
         """The study's verdicts: every pair of finalists on the primary metric, the higher mean first."""
-        return stats.compare(self.primary_scores(part), focus=self.history.plan.search.focus)
+        scores = self.primary_scores(part)
+        if part not in self._claims:
+            self._claims[part] = stats.compare(scores, focus=self.history.plan.search.focus)
+        return list(self._claims[part])

@@ -47,7 +47,7 @@ def _in_a_copy(task: Task, data: Data, root: Path) -> bytes:
     assert task.code
     eval_core.rank(lambda _: np.zeros((1, 1)), sparse.csr_matrix((1, 1)), sparse.csr_matrix([[1]]))
     with tempfile.TemporaryFile() as answer:
-        if (child := os.fork()) == 0:
+        if (child := machine.fork()) == 0:
             sys.meta_path.insert(0, own_code.Importer(task.code, root))
             try:
                 answer.write(_answer(task, data))

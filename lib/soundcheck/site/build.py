@@ -13,7 +13,7 @@ import psutil
 from tqdm import tqdm
 
 from soundcheck.models import MODELS
-from soundcheck.site import quarto, resources
+from soundcheck.site import nursery, quarto, resources
 from soundcheck.site.contents import Page, Recorded, own_or_shipped
 from soundcheck.site.starter import PACKAGE, STARTER
 from soundcheck.system import files, machine
@@ -61,7 +61,7 @@ def _build(root: Path, pages: dict[Path, Page], config: dict[str, Any], beside: 
 
     def execute(folder: Path) -> str:
         page = pages[folder]
-        notebook, reads[folder] = executed(page, root, defaults)
+        notebook, reads[folder] = executed(page, root, defaults, launcher)
         converted = convert(notebook, page, defaults)
         for name, content in converted.files.items():
             files.write(folder / "files" / name, content)
@@ -75,7 +75,8 @@ def _build(root: Path, pages: dict[Path, Page], config: dict[str, Any], beside: 
             files.write(folder / "reads.json", json.dumps(_hashes(root, reads[folder] + used)).encode())
             files.write(folder / "page.html", _renumbered(html, pages[folder].first_figure).encode())
 
-    markdown = dict(zip(pages, _each(execute, list(pages), "Chapters"), strict=True))
+    with nursery.running(root) as launcher:
+        markdown = dict(zip(pages, _each(execute, list(pages), "Chapters"), strict=True))
     _each(lambda _: quarto.program(), [None])  # on a thread, since installing needs an event loop of its own
     _each(render, [list(pages)[at :: machine.cores()] for at in range(min(machine.cores(), len(pages)))])
 

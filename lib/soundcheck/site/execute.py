@@ -2,7 +2,6 @@
 
 import json
 import logging
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -21,16 +20,18 @@ from soundcheck.system.errors import UserError
 logging.getLogger("papermill").setLevel(logging.CRITICAL)
 
 
-class OwnPython(AsyncKernelManager):
-    """A kernel of this very Python. The name `python3` could mean any that Jupyter finds first."""
+def _manager(launcher: list[str]) -> type[AsyncKernelManager]:
+    """For our own kernels. The name `python3` could mean any that Jupyter finds first."""
 
-    @property
-    def kernel_spec(self) -> KernelSpec:
-        argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-        return KernelSpec(argv=argv, language="python")
+    class Manager(AsyncKernelManager):
+        @property
+        def kernel_spec(self) -> KernelSpec:
+            return KernelSpec(argv=[*launcher, "-f", "{connection_file}"], language="python")
+
+    return Manager
 
 
-def executed(page: Page, root: Path, defaults: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+def executed(page: Page, root: Path, defaults: dict[str, Any], launcher: list[str]) -> tuple[dict[str, Any], list[str]]:
     """The notebook, and the author's modules and files that it read.
 
     Only the study's name is passed: the chapter reads the rest itself, so no local path enters the notebook.
@@ -53,7 +54,7 @@ def executed(page: Page, root: Path, defaults: dict[str, Any]) -> tuple[dict[str
                 None,
                 parameters={"name": page.study.params.name} if page.study else {},
                 kernel_name="python3",
-                kernel_manager_class=OwnPython,
+                kernel_manager_class=_manager(launcher),
                 language="python",
                 progress_bar=False,
                 resources={"metadata": {"path": str(root)}},  # the kernel's folder; `cwd` would change ours too

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import tempfile
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -47,6 +48,12 @@ def ending(status: int) -> str:
     name = next((known.name for known in signal.Signals if known == -status), f"signal {-status}")
     hint = ", which is how the system ends a process when memory runs out" if -status == signal.SIGKILL else ""
     return f"was killed by {name}{hint}"
+
+
+def fork() -> int:
+    """For a process that has only loaded libraries. Their threads are idle, which Python cannot know, so it warns."""
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        return os.fork()
 
 
 def scratch() -> tempfile.TemporaryDirectory[str]:

@@ -9,6 +9,7 @@ from soundcheck.config.view import View, metric_name
 from soundcheck.models import MODELS
 from soundcheck.record import tuning
 from soundcheck.record.events import HOLDOUT, SEARCH_TEST
+from soundcheck.record.history import History
 from soundcheck.record.ranks import Records
 from soundcheck.text import Markup, cited, counted, escape, fill, joined, listed
 
@@ -125,6 +126,21 @@ def variants(records: Records) -> Markup:
             template = "{} is in its sparse form: each item is regressed on its {:,} nearest items, and not on all."
             sentences.append(fill(template, history.label(model), count))
     return joined(*sentences)
+
+
+def sampled(history: History) -> Markup:
+    """Which finalists were trained on a sample of the catalogue."""
+    sizes = {
+        history.label(model): history.planned[name].settings.get("negatives")
+        for model, name in history.finalists.items()
+        if model in MODELS
+    }
+    each = [fill("{:,} for {}", size, label) for label, size in sizes.items() if size]
+    template = (
+        "In training, each batch was set against a weighted sample of the other items [@jean2015]: about {}. "
+        "Scoring uses them all."
+    )
+    return fill(template, each) if each else Markup()
 
 
 def failed(records: Records) -> Markup:

@@ -103,6 +103,7 @@ def _search(history: History) -> list[str]:
         sentences.append(fill(template, metric_name(*history.primary), text.Markup("; ".join(budgets))))
     if stopped := [history.label(model) for model, name in history.finalists.items() if history.results[name].curve]:
         sentences.append(fill("The epochs of {} were chosen by early stopping on search-test.", stopped))
+    sentences.append(claims.sampled(history))
     if preset := [
         history.label(name) for name in history.tunable if name in MODELS and not history.plan.search.models[name]
     ]:
