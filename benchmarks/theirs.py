@@ -25,7 +25,7 @@ from measuring import (
 from their_tuning import IRSPACK, dense_vae_tuned, irspack_tuned, laid_out
 from threadpoolctl import threadpool_limits
 
-SANSA_PENALTY, SANSA_DENSITY = 20.0, 0.005
+SANSA_PENALTY, SANSA_DENSITY = 5.0, 0.004  # the highest recall of five settings; none reaches ours
 
 
 def irspack_ease(case: Case) -> Any:

@@ -22,7 +22,7 @@ search:
     rp3beta: {neighbours: 200, alpha: [0.5, 1], beta: [0, 0.2, 0.4], normalise: true}
     gfcf: {rank: [8, 32, 128], weight: [0.1, 1]}
     als: {factors: 32, regularization: [10, 30, 60], confidence: [0.5, 1]}
-    bpr: {factors: 64, learning_rate: [0.03, 0.06], regularization: [0.003, 0.01, 0.03], negatives: 128}
+    bpr: {factors: 64, learning_rate: [0.01, 0.03], regularization: [0.003, 0.01, 0.03]}
     multvae: {hidden: [0, 100], latent: 32, beta: [0.2, 0.5, 1], learning_rate: 0.002, batch: 64, negatives: 256}
     ease: {regularization: [30, 100, 300], dropout: [0, 0.3]}
   sweeps:

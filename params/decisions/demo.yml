@@ -9,5 +9,5 @@ finalists:
   gfcf: {rank: 8, weight: 1}
   als: {regularization: 30, confidence: 1}
   bpr: {learning_rate: 0.01, regularization: 0.003}
-  multvae: {hidden: 0, beta: 1}
+  multvae: {hidden: 100, beta: 1}
   ease: {regularization: 100, dropout: 0.3}

@@ -128,7 +128,6 @@ def log_span(low: float, high: float) -> Settings:
     return {"low": low, "high": high, "log": True}
 
 
-SAMPLED_STOPPING = 6, 3  # `first_check` and `patience` under `negatives`, where a check costs several epochs
 PLAYS = span(0, 3)  # the range of every model's `plays`
 
 

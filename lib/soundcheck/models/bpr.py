@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 from soundcheck.models.als import Factors
 from soundcheck.models.base import (
     PLAYS,
-    SAMPLED_STOPPING,
     Count,
     NotNegative,
     Positive,
@@ -45,15 +44,16 @@ class BPR(Factors):
     cost = (350, 80)
     ranges = {
         "factors": log_span(16, 768),
-        "learning_rate": log_span(0.01, 0.15),
+        "learning_rate": log_span(0.002, 0.1),
         "regularization": log_span(0.0003, 0.05),
         "plays": PLAYS,
         "negatives": 512,
     }
     starts = [
-        {"factors": 256, "learning_rate": 0.03, "regularization": 0.004, "plays": 0},
-        {"factors": 256, "learning_rate": 0.03, "regularization": 0.002, "plays": 1},
-        {"factors": 128, "learning_rate": 0.03, "regularization": 0.012, "plays": 0.5},
+        {"factors": 256, "learning_rate": 0.02, "regularization": 0.004, "plays": 0},
+        {"factors": 384, "learning_rate": 0.025, "regularization": 0.002, "plays": 1.5},
+        {"factors": 128, "learning_rate": 0.02, "regularization": 0.012, "plays": 0.5},
+        {"factors": 256, "learning_rate": 0.003, "regularization": 0.004, "plays": 0},  # for data that overfits soon
     ]
     first_check = 10
     adjustable = ("epochs",)
@@ -78,10 +78,10 @@ class BPR(Factors):
             self.rng.uniform(-0.02, 0.02, (rows, self.factors)).astype(np.float32) for rows in train.shape
         )
         if self.negatives:
-            self.users = sampled.Table(self.user_factors, self.learning_rate)
+            self.users = sampled.Table(self.user_factors, 3 * self.learning_rate)  # they move once an epoch
             self.items = sampled.Catalogue(self.item_factors, self.learning_rate, train, self.negatives, self.rng)
             self.user_factors, self.item_factors = self.users.mean, self.items.mean
-            self.first_check, self.patience = SAMPLED_STOPPING
+            self.patience = 4
 
     def train_epoch(self) -> None:
         if self.negatives:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Literal
 
 from soundcheck.models.base import (
     PLAYS,
-    SAMPLED_STOPPING,
     Count,
     Model,
     NotNegative,
@@ -111,7 +110,7 @@ class MultVAE(Model):
             from soundcheck.models.sampled_network import SampledNetwork
 
             self.network = SampledNetwork(train, *shape, self.negatives, self.seed)
-            self.first_check, self.patience = SAMPLED_STOPPING
+            self.first_check, self.patience = 6, 3  # a check now costs as much as several epochs
         else:
             from soundcheck.models.autoencoder import Autoencoder
 
