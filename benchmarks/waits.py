@@ -1,4 +1,4 @@
-"""What a user waits for, in a scratch copy of this report. `--scale` runs a whole study at two sizes instead."""
+"""What a user waits for, in a scratch copy of this report. The options run whole studies instead."""
 
 import argparse
 import json
@@ -7,7 +7,9 @@ import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 import psutil
 import yaml
@@ -21,12 +23,14 @@ from soundcheck.record.log import Log
 ROOT = Path(__file__).parents[1]
 SMALL_PLAN = {
     "popularity": {},
-    "als": {"factors": [32, 64], "regularization": 30},
-    "bpr": {"factors": 64, "learning_rate": 0.05, "epochs": [5, 10]},
-    "bm25": {"neighbours": [50, 100], "counts": "log"},
-    "multvae": {"hidden": 0, "latent": 64, "learning_rate": 0.003, "epochs": [1, 2]},
+    **{model: {"neighbours": [50, 100]} for model in ("itemknn", "userknn", "bm25", "rp3beta")},
+    "gfcf": {"rank": [16, 32]},
+    "als": {"factors": [32, 64], "regularization": 30, "solver": "whitened"},
+    "bpr": {"factors": 64, "learning_rate": 0.03, "epochs": [5, 10], "negatives": 512},
+    "multvae": {"hidden": 0, "latent": 64, "batch": 128, "epochs": [5, 10], "negatives": 1024},
     "ease": {"regularization": 300, "popularity": [0, 0.2]},
 }
+PROTOCOLS = "random", "time", "timeline", "last", "users"
 CATALOGUE_PLAN = {
     "popularity": {},
     **{model: {"neighbours": [50, 100]} for model in ("itemknn", "userknn", "rp3beta")},
@@ -108,59 +112,59 @@ def in_the_browser(site: Path) -> None:
     print(f"the recommender: {weights.stat().st_size / 1e6:.1f} MB of weights, slowest update {slowest:.0f} ms")
 
 
-def at_scale(root: Path, times: int, models: list[str]) -> None:
-    size = {"users": 39_499 * times, "items": 11_607, "pairs": 1_680_000 * times, "tastes": 20}
-    (root / "params").mkdir(parents=True)
-    spaces = {model: SMALL_PLAN[model] for model in models}
-    study = {"name": "large", "data": {"generated": size}, "search": {"trials": 2, "models": spaces}}
-    (root / "params" / "large.yml").write_text(yaml.safe_dump(study))
-    print(f"{size['users']:,} users")
-    path = "params/large.yml"
+def whole_study(root: Path, data: Path, models: dict[str, Any], split: str = "random") -> None:
+    """Every command from `inspect` on, with two trials of each model."""
+    root.mkdir()
+    path = root / "params" / "study.yml"
+    clocked("inspect", root, "inspect", data)
+    clocked("init", root, "init", ".", "--data", data, "--split", split)
+    study = yaml.safe_load(path.read_text()) | {"search": {"trials": 2, "models": models}}
+    path.write_text(yaml.safe_dump(study))
     clocked("run --no-site", root, "run", path, "--no-site")
+    clocked("try", root, "try", path, "popularity")
+    clocked("status", root, "status", path)
     clocked("promote", root, "promote", path, "--best", "--reason", "A benchmark.")
     clocked("unseal", root, "unseal", path, "--yes")
     clocked("render", root, "render")
     clocked("audit", root, "audit", path)
-    clocked("recommend", root, "recommend", path, "--user", "listener-000001", "--diversity", 0.3, repeats=3)
-    print(
-        f"the largest page: {max(page.stat().st_size for page in root.glob('_site/*.html')) / 1e3:.0f} kB", flush=True
-    )
+    clocked("export", root, "export", "--to", "paper")
+    clocked("recommend --all", root, "recommend", path, "--all", "--out", "lists.parquet")
+    largest = max(page.stat().st_size for page in root.glob("_site/*.html"))
+    shape = Log(load(path).records).history.split.shape
+    print(f"{shape[0]:,} users and {shape[1]:,} items; the largest page is {largest / 1e3:.0f} kB\n", flush=True)
 
 
-def whole_catalogue(root: Path, source: str) -> None:
-    """From `init` to the site with every item kept, and two trials of each model."""
-    root.mkdir()
-    if source == "generated":
-        events = generate(users=200_000, items=500_000, pairs=3_000_000, tastes=50, seed=0)
-        source = str(root / "plays.parquet")
-        pd.DataFrame({"user": events.user, "item": events.item, "plays": events.count}).to_parquet(source)
-    clocked("init", root, "init", ".", "--data", Path(source).absolute())
-    path = root / "params" / "study.yml"
-    study = yaml.safe_load(path.read_text()) | {"search": {"trials": 2, "seeds": 5, "models": CATALOGUE_PLAN}}
-    path.write_text(yaml.safe_dump(study))
-    clocked("run --no-site", root, "run", path, "--no-site")
-    clocked("promote", root, "promote", path, "--best", "--reason", "A benchmark.")
-    clocked("unseal", root, "unseal", path, "--yes")
-    clocked("render", root, "render")
-    print("{:,} users and {:,} items".format(*Log(load(path).records).history.split.shape))
+def generated(folder: Path, users: int, items: int, pairs: int, dated: bool = False) -> Path:
+    events, path = generate(users=users, items=items, pairs=pairs, tastes=20, seed=0), folder / f"{users}.parquet"
+    frame = pd.DataFrame({"user": events.user, "item": events.item, "plays": events.count})
+    if dated:
+        frame["timestamp"] = np.random.default_rng(0).integers(1_500_000_000, 1_600_000_000, len(frame))
+    frame.to_parquet(path)
+    return path
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--scale", type=int, nargs="*", metavar="TIMES", help="multiples of 39,499 users (default: 1 10)"
-    )
-    parser.add_argument("--models", nargs="+", choices=SMALL_PLAN, default=list(SMALL_PLAN), help="for --scale")
+    parser.add_argument("--scale", type=float, nargs="+", metavar="TIMES", help="whole studies of this × 39,499 users")
+    parser.add_argument("--protocols", nargs="+", choices=PROTOCOLS, help="a whole study of 2,000 users under each")
+    parser.add_argument("--models", nargs="+", choices=SMALL_PLAN, default=list(SMALL_PLAN), help="for those two")
     parser.add_argument("--catalogue", metavar="FILE", help="a whole study of this file, or of `generated` data")
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        if args.catalogue:
-            whole_catalogue(Path(scratch, "report"), args.catalogue)
-            return
-        if args.scale is None:
-            everyday(Path(scratch))
-        for times in [] if args.scale is None else args.scale or [1, 10]:
-            at_scale(Path(scratch, str(times)), times, args.models)
+    models = {model: SMALL_PLAN[model] for model in args.models}
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        for times in args.scale or []:
+            data = generated(scratch, round(39_499 * times), 11_607, round(1_680_000 * times))
+            whole_study(scratch / str(times), data, models)
+        for split in args.protocols or []:
+            print(f"By {split}")
+            whole_study(scratch / split, generated(scratch, 2000, 3000, 80_000, dated=True), models, split)
+        if args.catalogue == "generated":
+            whole_study(scratch / "report", generated(scratch, 200_000, 500_000, 3_000_000), CATALOGUE_PLAN)
+        elif args.catalogue:
+            whole_study(scratch / "report", Path(args.catalogue).absolute(), CATALOGUE_PLAN)
+        elif not (args.scale or args.protocols):
+            everyday(scratch)
 
 
 if __name__ == "__main__":
