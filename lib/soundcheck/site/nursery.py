@@ -18,7 +18,8 @@ from pathlib import Path
 from soundcheck.system import machine
 
 LOADED = "ipykernel.kernelapp", "scipy.special", "soundcheck.chapter", "soundcheck.figures", "soundcheck.text.claims"
-STAND_IN = """import json, socket, sys
+STAND_IN = """import json, signal, socket, sys
+signal.signal(signal.SIGINT, signal.SIG_IGN)  # Jupyter interrupts a kernel before it kills it
 line = socket.socket(socket.AF_UNIX)
 line.connect(sys.argv[1])
 line.sendall(json.dumps(sys.argv[2:]).encode() + b"\\n")
