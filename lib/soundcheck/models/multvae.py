@@ -104,7 +104,8 @@ class MultVAE(Model):
 
     def fit(self, train: csr_matrix) -> None:
         self.train, self.weigh, self.trained = train, Weigher(train, self.plays), 0
-        self.weighed, shape = self.weigh(train), (self.hidden, self.latent, self.learning_rate)
+        self.weighed = self.weigh(train)
+        shape = self.hidden, self.latent, self.learning_rate
         self.network: Autoencoder | SampledNetwork
         if self.negatives:
             from soundcheck.models.sampled_network import SampledNetwork
@@ -114,7 +115,8 @@ class MultVAE(Model):
         else:
             from soundcheck.models.autoencoder import Autoencoder
 
-            self.network = Autoencoder(train.shape, *shape, self.seed, **self.resolved())
+            on = self.resolved()
+            self.network = Autoencoder(train.shape, *shape, self.seed, on["device"], on["precision"])
 
     def train_epoch(self) -> None:
         batches = self.network.shuffled(self.batch)

@@ -1,6 +1,7 @@
 """Kernels forked from one process that has already loaded the chapters' libraries, which saves seconds a page.
 
-Jupyter starts a stand-in, which asks for a kernel over a socket. Either one ends when the other does.
+Jupyter starts a stand-in, which asks for a kernel over a socket. Either one ends when the other does, and all
+end with the build.
 """
 
 import importlib
@@ -64,6 +65,7 @@ def _become_a_kernel(line: socket.socket) -> None:
     try:
         os.setsid()
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        _leave_at_the_end_of(os.dup(sys.stdin.fileno()))  # the build holds its other end
         os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
         arguments = json.loads(line.makefile().readline())
         _leave_at_the_end_of(line.fileno())
