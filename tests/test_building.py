@@ -3,9 +3,12 @@
 import json
 import os
 import shutil
+import subprocess
+import time
 from html.parser import HTMLParser
 
 import pandas as pd
+import psutil
 import pytest
 from kit import (
     QUICK,
@@ -13,6 +16,7 @@ from kit import (
     add_chapter,
     cli,
     close,
+    command,
     copied,
     edit,
     git,
@@ -109,7 +113,7 @@ def test_the_closing_page_tells_studies_of_one_title_apart_and_words_a_withheld_
         write_rows(tmp_path / f"{name}.csv", plays(users))
         Study(path).run()
     page = told("across", path)
-    assert "EASE beats Popularity on Mine (a), and Popularity beats EASE (a later variant) on Mine (b)" in page
+    assert "EASE (a later variant) beats Popularity on Mine (a), but it is the other way round on Mine (b)" in page
     assert "Mult-VAE has too little data for a claim against" in page and "no detectable difference" not in page
 
 
@@ -138,3 +142,15 @@ def test_init_adds_the_chapters_beside_an_authors_own(tmp_path):
     cli("init", tmp_path, "--data", tmp_path / "plays.csv")
     assert len(list(tmp_path.glob("chapters/*.ipynb"))) == len(list(ROOT.glob("chapters/*.ipynb")))
     assert (tmp_path / "chapters" / "references.bib").read_text() == "% mine"
+
+
+def test_no_kernel_outlives_a_build_that_is_killed(built):
+    add_chapter(built.parents[1], "00-slow.ipynb", "# Slow", "import time; open('begun', 'w').close(); time.sleep(60)")
+    build = psutil.Popen(command("render", built.parents[1]), stderr=subprocess.DEVNULL)
+    while not (built.parents[1] / "begun").exists():
+        assert build.poll() is None
+        time.sleep(0.1)
+    kernels = build.children(recursive=True)
+    build.kill(), build.wait()
+    _, left = psutil.wait_procs(kernels, timeout=10)
+    assert len(kernels) >= 3 and not [process for process in left if process.status() != psutil.STATUS_ZOMBIE]

@@ -5,6 +5,7 @@ import html
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 import altair as alt
 import pandas as pd
@@ -20,7 +21,7 @@ from soundcheck.record.events import HOLDOUT, SEARCH_TEST
 from soundcheck.record.log import Log
 from soundcheck.record.ranks import Records
 from soundcheck.site import contents, kernel, privacy
-from soundcheck.site.outputs import DATASET, KEY, RECOMMENDER
+from soundcheck.site.outputs import DATASET, FROM_TOP, KEY, RECOMMENDER
 from soundcheck.system.errors import UserError
 from soundcheck.system.settings import read_yaml
 from soundcheck.tables import provenance, recipe, users
@@ -117,6 +118,16 @@ class Chapter:
         frame = Study(self.params).per_user(part, k or self.view.k)
         privacy.handed_out.update(frame.get(users.ID, ()))
         return frame
+
+    @property
+    def link(self) -> text.Markup:
+        """The study's title, as a link to its front page."""
+        return text.fill(f"[{{}}]({FROM_TOP}{quote(contents.folder_of(self.params))}index.html)", self.title)
+
+    def related(self) -> list["Chapter"]:
+        """The finished study that this one repeats, and those that repeat it."""
+        others = contents.related(self.params, contents.studies(self.params.root))
+        return [Chapter(other.params) for other in others if not other.params.reproduces]
 
     def recommender(self) -> "Recommender | None":
         """The closed study's recommender, if its source data is at hand."""

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from soundcheck.data.settings import DataSettings
 from soundcheck.system import files
@@ -98,6 +98,10 @@ class Reproduction(Section):
     scores: dict[Metric, float]
 
 
+def _several(value: Any) -> Any:
+    return [value] if isinstance(value, dict) else value or []
+
+
 class Params(Section):
     name: Name
     title: str = ""
@@ -109,7 +113,8 @@ class Params(Section):
     split: SplitSettings = SplitSettings()
     primary: Primary = Primary()
     search: Search
-    reproduces: Reproduction | None = None
+    reproduces: Annotated[list[Reproduction], BeforeValidator(_several)] = []
+    repeats: Name | None = None  # an earlier study, whose place in the site this one takes
     # The view: which cutoff and metric the figures open on. Neither is part of the plan.
     k: Cutoff | None = None
     metric: Metric | None = None
@@ -118,7 +123,7 @@ class Params(Section):
 
     @model_validator(mode="after")
     def _reproduces_a_model(self) -> Self:
-        if self.reproduces and self.reproduces.model not in self.search.models:
+        if any(target.model not in self.search.models for target in self.reproduces):
             raise ValueError("`reproduces.model` must be one of `search.models`")
         return self
 

@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from soundcheck.models import MODELS
 from soundcheck.site import nursery, quarto, resources
-from soundcheck.site.contents import Page, Recorded, own_or_shipped
+from soundcheck.site.contents import Page, Recorded, own_or_shipped, related
 from soundcheck.site.starter import PACKAGE, STARTER
 from soundcheck.system import files, machine
 from soundcheck.system.settings import read_yaml
@@ -31,7 +31,8 @@ def built(root: Path, pages: list[Page], studies: list[Recorded], again: bool) -
     state, folders = {study.params.name: _state(study) for study in studies}, {}
     for page in pages:
         own = [page.notebook.name, files.sha256(page.notebook), page.first_figure]
-        shown = state[page.study.params.name] if page.study else state
+        about = [page.study, *related(page.study.params, studies)] if page.study else studies
+        shown = [state[study.params.name] for study in about]
         folders[page.path] = cache / files.digest([shared, config, own, shown])[:20]
     for folder in cache.glob("*"):
         if again or folder not in folders.values() or not _current(folder, root):
@@ -57,7 +58,8 @@ def _build(root: Path, pages: dict[Path, Page], config: dict[str, Any], beside: 
     from soundcheck.site.convert import convert
     from soundcheck.site.execute import executed
 
-    defaults, reads = config.get("execute", {}), {}
+    defaults = config.get("execute", {})
+    reads: dict[Path, list[str]] = {}
 
     def execute(folder: Path) -> str:
         page = pages[folder]

@@ -46,7 +46,7 @@ class Page:
 
 
 def studies(root: Path, skipped: list[str] | None = None) -> list[Recorded]:
-    """Those with something to report: real data first, and then in the order that they were begun."""
+    """Those with something to report: in the order of the site."""
     found = []
     for log in sorted(root.glob("records/*/log.jsonl")):
         name, history = log.parent.name, Log(log.parent).history
@@ -59,7 +59,31 @@ def studies(root: Path, skipped: list[str] | None = None) -> list[Recorded]:
             found.append(Recorded(study, history))
         if reason and skipped is not None:
             skipped.append(f"{name} is left out: {reason}")
-    return sorted(found, key=lambda study: (study.history.split.generated, study.history.entries[0].time))
+    return _in_order(found, [] if skipped is None else skipped)
+
+
+def _in_order(found: list[Recorded], notes: list[str]) -> list[Recorded]:
+    """Real data first, and then as they were begun. A study takes the place of the one it repeats, which goes last."""
+    begun = {study.params.name: study.history.entries[0].time for study in found}
+    places = dict(begun)
+    for study in sorted(found, key=lambda study: begun[study.params.name]):
+        name, earlier = study.params.name, study.params.repeats
+        if earlier in begun and begun[earlier] >= begun[name]:
+            raise UserError(f"{name} says `repeats: {earlier}`, but that study was not begun before it.")
+        if earlier in begun:
+            places[name] = places[earlier]
+        elif earlier:
+            notes.append(f"{name} says `repeats: {earlier}`, but the report has no finished study of that name.")
+    repeated = {study.params.repeats for study in found}
+    return sorted(
+        found,
+        key=lambda study: (study.history.split.generated, study.params.name in repeated, places[study.params.name]),
+    )
+
+
+def related(study: params.Params, recorded: list[Recorded]) -> list[Recorded]:
+    """The study that this one repeats, and those that repeat it."""
+    return [other for other in recorded if other.params.name == study.repeats or other.params.repeats == study.name]
 
 
 def title(study: params.Params) -> str:
@@ -75,13 +99,17 @@ def own_or_shipped(root: Path, name: str) -> Path:
     return root / name if (root / name).exists() else STARTER / name
 
 
+def folder_of(study: params.Params) -> str:
+    return f"studies/{study.name}/"
+
+
 def pages(root: Path, recorded: list[Recorded]) -> list[Page]:
     """The first study sits at the top of the site. A reproduction has no chapters, only a place on the shared pages."""
     notebooks = [_Notebook(path, root) for path in sorted(own_or_shipped(root, "chapters").glob("*.ipynb"))]
     found: list[Page] = []
     for study in (study for study in recorded if not study.params.reproduces):
         own = [notebook for notebook in notebooks if notebook.is_for(study.params.name)]
-        found += _run_of(own, study, f"studies/{study.params.name}/" if found else "", front=True)
+        found += _run_of(own, study, folder_of(study.params) if found else "", front=True)
     real = [study for study in recorded if not study.history.split.generated]
     if len(real) > 1 or any(study.params.reproduces for study in real):
         found += _run_of([notebook for notebook in notebooks if notebook.shared], None, "", front=not found)

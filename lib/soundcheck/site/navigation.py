@@ -4,7 +4,7 @@ import html as markup
 import re
 from urllib.parse import quote
 
-from soundcheck.site.contents import Page
+from soundcheck.site.contents import Page, folder_of
 from soundcheck.site.outputs import FROM_TOP, as_script
 
 
@@ -18,10 +18,6 @@ def placed(html: str, page: Page, pages: list[Page]) -> str:
 
     # The pages about all studies close every study's list of chapters, and show the first study's as their own.
     chapters = [other for other in pages if other.study is None or other.study is (page.study or pages[0].study)]
-    fronts = [
-        other for at, other in enumerate(pages) if not (at and other.study and other.study is pages[at - 1].study)
-    ]
-    fronts.sort(key=lambda front: bool(front.study and front.study.history.split.generated))
     same_chapter = {id(other.study): other for other in pages if other.study and other.notebook == page.notebook}
     scripts = ["minisearch", "search", *(["vega", "marks", "charts"] if 'class="chart"' in html else [])]
     if 'id="recommender"' in html:
@@ -39,14 +35,29 @@ def placed(html: str, page: Page, pages: list[Page]) -> str:
                 front.study.title if front.study else front.label,
                 "true" if front.study is page.study else None,
             )
-            for front in fronts
+            for front in _bar(page, pages)
         ),
         "chapters": "".join(f"<li>{link(one, one.label, 'page' if one is page else None)}</li>" for one in chapters),
         "turn": f"<span>{''.join(link(other, f'← {other.label}') for other in before)}</span>"
         + "".join(link(other, f"{other.label} →") for other in after),
     }
+    if top := pages[0].study:
+        html = html.replace(f'<a href="{FROM_TOP}{quote(folder_of(top.params))}', f'<a href="{FROM_TOP}')
     html = html.replace(f'<a href="{FROM_TOP}', f'<a href="{up}')
     return re.sub(r"<!--soundcheck:(\w+)-->", lambda gap: gaps[gap[1]], html)
+
+
+def _bar(page: Page, pages: list[Page]) -> list[Page]:
+    """Each study's first page, and those about them all. One that was repeated is there only while it is being read."""
+    repeated = {other.study.params.repeats for other in pages if other.study}
+    fronts: list[Page] = []
+    for other in pages:
+        study = other.study
+        listed = study and any(front.study is study for front in fronts)
+        aside = study and study is not page.study and study.params.name in repeated
+        if not listed and not aside:
+            fronts.append(other)
+    return sorted(fronts, key=lambda front: bool(front.study and front.study.history.split.generated))
 
 
 def search_index(pages: list[Page], html: dict[str, str]) -> str:
