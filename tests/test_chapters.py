@@ -37,8 +37,9 @@ def tuned(model, *trials, default):
 
 def swept(regularization, *scores):
     """ALS with 8 factors and with 64."""
+    fixed = {"regularization": regularization, "confidence": 1}
     return [
-        Trial(f"als-{regularization}-{size}", found(n), {"factors": size, "regularization": regularization}, "sweep")
+        Trial(f"als-{regularization}-{size}", found(n), {"factors": size} | fixed, "sweep")
         for size, n in zip((8, 64), scores, strict=True)
     ]
 

@@ -64,7 +64,7 @@ def studies(root: Path, skipped: list[str] | None = None) -> list[Recorded]:
 
 def _in_order(found: list[Recorded], notes: list[str]) -> list[Recorded]:
     """Real data first, and then as they were begun. A study takes the place of the one it repeats, which goes last."""
-    begun = {study.params.name: study.history.entries[0].time for study in found}
+    begun = {study.params.name: (study.history.entries[0].time, study.params.name) for study in found}
     places = dict(begun)
     for study in sorted(found, key=lambda study: begun[study.params.name]):
         name, earlier = study.params.name, study.params.repeats
