@@ -11,6 +11,7 @@ import yaml
 from measuring import ROOT, TRIALS, VAE_TRIALS, Case, Result, timed
 
 COMMAND = [sys.executable, "-P", "-m", "soundcheck"]
+SINCE_DROPPED = "cloudpickle", "duckdb"  # libraries that the first release needs
 
 
 def tuned(case: Case, model: str) -> Result:
@@ -46,6 +47,8 @@ def default_study(case: Case, version: str) -> Result:
     if version != "today":
         archive = subprocess.run(["git", "archive", version], cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout
         subprocess.run(["tar", "-x"], cwd=folder, input=archive, check=True)
+        pip = [sys.executable, "-m", "pip", "install", "-qq", "--no-deps", "--target", str(folder / "lib")]
+        subprocess.run([*pip, "--constraint", str(folder / "constraints.txt"), *SINCE_DROPPED], check=True)
         environment["PYTHONPATH"] = os.pathsep.join([str(folder), str(folder / "lib")])
     plays, few = Path(case.json("files")[0]), folder / "few.tsv"
     few.write_bytes(b"".join(plays.read_bytes().splitlines(keepends=True)[:1000]))

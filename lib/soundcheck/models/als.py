@@ -22,6 +22,9 @@ if TYPE_CHECKING:
     import numpy as np
     from scipy.sparse import csr_matrix
 
+# Times each step of the middle sweeps. Anything under 2 still lowers the loss, and this about halves the sweeps needed.
+OVERSHOOT = 1.6
+
 
 class Factors(Model):
     """A model whose score is the dot product of a user's vector and an item's."""
@@ -49,13 +52,14 @@ class ALS(Factors):
         author = {Hu, Yifan and Koren, Yehuda and Volinsky, Chris}, year = 2008,
         title = {Collaborative Filtering for Implicit Feedback Datasets},
         booktitle = {Proceedings of ICDM}, pages = {263--272}, doi = {10.1109/ICDM.2008.22}}"""
-    cost = (5, 45)
+    cost = (4, 20)
     ranges = {
         "factors": log_span(16, 768),
         "regularization": log_span(1, 3000),
         "confidence": log_span(1, 1000),
         "plays": PLAYS,
         "solver": "whitened",
+        "iterations": 8,
     }
     starts = [
         {"factors": 96, "regularization": 60, "confidence": 12, "plays": 1.5},
@@ -71,9 +75,7 @@ class ALS(Factors):
     confidence: NotNegative = 1.0
     iterations: Count = 15
     plays: NotNegative = added(1.0)  # the power of log(1 + plays); the pairs' mean weight stays the same
-    solver: Literal["implicit", "whitened"] = added(
-        "implicit"
-    )  # of the same equations; ours is faster with many factors
+    solver: Literal["implicit", "whitened"] = added("implicit")  # of the same equations; ours is faster
     seed: int = 0
 
     @classmethod
@@ -128,10 +130,15 @@ class ALS(Factors):
 
         from soundcheck.models.least_squares import improved
 
-        rng, by_item = np.random.RandomState(self.seed), confidence.T.tocsr()
-        users = np.zeros((confidence.shape[0], self.factors), np.float32)
-        items = rng.normal(0, 0.1, (confidence.shape[1], self.factors)).astype(np.float32)
-        for _ in range(self.iterations):
-            users = improved(users, items, confidence, self.regularization)
-            items = improved(items, users, by_item, self.regularization)
-        return users, items
+        used = np.flatnonzero(confidence.getnnz(axis=0))  # any other item's vector is zero
+        by_user = confidence[:, used]
+        by_item = by_user.T.tocsr()
+        users = np.zeros((by_user.shape[0], self.factors), np.float32)
+        items = np.random.RandomState(self.seed).normal(0, 0.1, (len(used), self.factors)).astype(np.float32)
+        for sweep in range(self.iterations):
+            reach = OVERSHOOT if 1 < sweep < self.iterations - 1 else 1
+            users = improved(users, items, by_user, self.regularization, reach=reach)
+            items = improved(items, users, by_item, self.regularization, reach=reach)
+        every_item = np.zeros((confidence.shape[1], self.factors), np.float32)
+        every_item[used] = items
+        return users, every_item
