@@ -1,5 +1,7 @@
 """The committed studies. They also hold every later version to opening record format 1."""
 
+import re
+
 import pytest
 from kit import ROOT, cli
 
@@ -22,6 +24,14 @@ def test_the_site_opens_on_last_fm_with_the_others_one_click_away(published):
     assert all(
         "generated data" in page.read_text(encoding="utf-8") for page in published.glob("_site/studies/demo/*.html")
     )
+
+
+def test_a_page_links_to_no_chapter_that_its_study_lacks(published):
+    page = published / "_site" / "studies" / "amazon-cds" / "index.html"
+    text = page.read_text(encoding="utf-8")
+    links = set(re.findall(r'<a href="([^"#]+\.html)', text))
+    assert "07-significance.html" in links and "You can check it." in text
+    assert [link for link in links if not (page.parent / link).is_file()] == []
 
 
 def test_the_readme_gives_the_recorded_scores():

@@ -181,7 +181,7 @@ def test_a_try_stops_at_a_breakpoint_and_is_counted_but_never_promoted(tmp_path)
     arguments = command("try", path, "steps", "--set", "kind=asks", "epochs=1")
     said = subprocess.run(arguments, input="p self.epoch + 41\nc\n", capture_output=True, text=True).stdout
     assert "42" in said and "NDCG@10" in said
-    assert "at its best epoch, 4" in cli("try", path, "steps", "--set", "peak=4").stdout
+    assert "at epoch 4" in cli("try", path, "steps", "--set", "peak=4").stdout
     assert "does not fit Stepper" in cli("try", path, "steps", "--set", "peek=4", ok=False).stderr
     study = Study(path)
     study.run()

@@ -25,8 +25,8 @@ def run(args: argparse.Namespace) -> None:
             f"{metric_name(metric, study.params.primary.k)} {score:.4f}" for metric, score in tried.scores.items()
         )
     )
-    best = f", at its best epoch, {tried.epochs}" if tried.epochs else ""
-    print(f"On search-test{best}. Tries by hand so far: {len(study.history.tries)}; the report counts them.")
+    when = f", at epoch {tried.epochs}" if tried.epochs else ""
+    print(f"On search-test{when}. Tries by hand so far: {len(study.history.tries)}; the report counts them.")
 
 
 def _setting(typed: str) -> tuple[str, object]:

@@ -80,7 +80,7 @@ class MultVAE(Model):
 
     def __post_init__(self) -> None:
         if self.negatives and (self.device == "cuda" or self.precision == "bfloat16"):
-            raise ValueError("`negatives` trains on a CPU and in float32; leave it out for `cuda` or `bfloat16`")
+            raise ValueError("`negatives`, which the default search uses, must be 0 for `cuda` or `bfloat16`")
 
     @classmethod
     def default_search(cls, train: TrainFacts) -> tuple[Settings, list[Settings]]:

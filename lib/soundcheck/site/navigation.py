@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from soundcheck.site.contents import Page, folder_of
 from soundcheck.site.outputs import FROM_TOP, as_script
+from soundcheck.site.starter import STARTER
 
 
 def placed(html: str, page: Page, pages: list[Page]) -> str:
@@ -44,7 +45,17 @@ def placed(html: str, page: Page, pages: list[Page]) -> str:
     if top := pages[0].study:
         html = html.replace(f'<a href="{FROM_TOP}{quote(folder_of(top.params))}', f'<a href="{FROM_TOP}')
     html = html.replace(f'<a href="{FROM_TOP}', f'<a href="{up}')
+    html = _without_dead_links(html, page, pages)
     return re.sub(r"<!--soundcheck:(\w+)-->", lambda gap: gaps[gap[1]], html)
+
+
+def _without_dead_links(html: str, page: Page, pages: list[Page]) -> str:
+    """The stock chapters link to each other, and an author may remove any. Such a link becomes plain text."""
+    paths = {other.path for other in pages}
+    for name in (f"{path.stem}.html" for path in STARTER.glob("chapters/*.ipynb")):
+        if page.folder + name not in paths:
+            html = re.sub(rf'(?s)<a href="{re.escape(name)}(?:#[^"]*)?">(.*?)</a>', r"\1", html)
+    return html
 
 
 def _bar(page: Page, pages: list[Page]) -> list[Page]:

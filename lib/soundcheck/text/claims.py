@@ -160,8 +160,8 @@ def aside(records: Records, part: str, view: View) -> Markup:
 
 def replication(records: Records) -> Markup:
     template = (
-        "**This is a replication.** A holdout of much the same data had already been opened by {}, so it is "
-        "not wholly unseen."
+        "**This is a replication.** A holdout of much the same data had already been opened by an earlier study "
+        "({}), so it is not wholly unseen."
     )
     return fill(template, records.history.siblings) if records.history.siblings else Markup()
 
