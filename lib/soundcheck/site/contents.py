@@ -46,7 +46,7 @@ class Page:
 
 
 def studies(root: Path, skipped: list[str] | None = None) -> list[Recorded]:
-    """Those with something to report: in the order of the site."""
+    """Those with something to report, in the order of the site."""
     found = []
     for log in sorted(root.glob("records/*/log.jsonl")):
         name, history = log.parent.name, Log(log.parent).history
