@@ -95,5 +95,5 @@ def test_empty_users_and_an_empty_sample_give_finite_scores(name):
 
 def test_sampling_is_refused_on_a_gpu(tmp_path):
     path = make_study(tmp_path, {"multvae": {"negatives": 64, "device": "cuda", "beta": [0.1, 0.2]}})
-    with pytest.raises(UserError, match="trains on a CPU"):
+    with pytest.raises(UserError, match="must be 0 for `cuda`"):
         drawn(path)
