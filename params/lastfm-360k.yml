@@ -28,35 +28,20 @@ split: {by: random, seed: 0}
 
 primary: {metric: ndcg, k: 10}
 
+# The plan that `init` writes: every model searches its default ranges.
 search:
-  trials: 24
+  trials: 30
   models:
     popularity: {}
-    als:
-      factors: {low: 32, high: 512, log: true}
-      regularization: {low: 5, high: 500, log: true}
-      confidence: {low: 0.3, high: 8, log: true}
-    bpr:
-      factors: {low: 64, high: 512, log: true}
-      learning_rate: {low: 0.02, high: 0.1, log: true}
-      regularization: {low: 0.001, high: 0.02, log: true}
-      epochs: [50, 100, 200]
-    bm25:
-      neighbours: {low: 30, high: 1000, log: true}
-      k1: {low: 0.1, high: 20, log: true}
-      b: {low: 0, high: 1}
-      counts: {choose: [log, binary]}
-    multvae:
-      hidden: {choose: [0, 600]}
-      beta: {low: 0.05, high: 1, log: true}
-      dropout: {low: 0.3, high: 0.7}
-      learning_rate: {low: 0.0005, high: 0.003, log: true}
-      epochs: [10, 20, 40]
-    ease:
-      regularization: {low: 10, high: 1000, log: true}
-      dropout: {low: 0, high: 0.7}
-      relaxation: {low: 0, high: 0.7}
-      activity: {low: 0, high: 0.4}
-      popularity: [0, 0.1, 0.2]
+    itemknn: {}
+    userknn: {}
+    bm25: {}
+    rp3beta: {}
+    gfcf: {}
+    als: {}
+    bpr: {}
+    multvae: {}
+    ease: {}
   sweeps:
-    als: {factors: [8, 16, 32, 64, 128, 256], regularization: [0.01, 30, 100]}
+    als: {factors: [8, 16, 32, 64, 128, 256], regularization: [0.01, 30]}
+    ease: {regularization: [25, 50, 100, 200, 1000, 2500]}
