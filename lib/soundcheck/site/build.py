@@ -91,8 +91,8 @@ def _renumbered(html: str, first: int) -> str:
 
 def _each(work: Callable[[Any], T], items: Sequence[Any], title: str | None = None) -> list[T]:
     """Side by side. On a failure or Ctrl-C, the kernels and Quartos that are still running are stopped."""
-    ours, pool = set(psutil.Process().children()), ThreadPoolExecutor(min(machine.cores(), 8))
-    pace = machine.pace()
+    pool = ThreadPoolExecutor(min(machine.cores() + 1, 8))  # one extra, since a kernel waits as it starts and ends
+    ours, pace = set(psutil.Process().children()), machine.pace()
     try:
         return list(tqdm(pool.map(work, items), title, len(items), unit="page", mininterval=pace, disable=not title))
     except BaseException:

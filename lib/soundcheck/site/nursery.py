@@ -4,6 +4,7 @@ Jupyter starts a stand-in, which asks for a kernel over a socket. Either one end
 end with the build.
 """
 
+import gc
 import importlib
 import json
 import os
@@ -18,7 +19,7 @@ from pathlib import Path
 
 from soundcheck.system import machine
 
-LOADED = "ipykernel.kernelapp", "scipy.special", "soundcheck.chapter", "soundcheck.figures", "soundcheck.text.claims"
+LOADED = "ipykernel.kernelapp", "ipykernel.debugger", "soundcheck.chapter", "soundcheck.figures"
 STAND_IN = """import json, signal, socket, sys
 signal.signal(signal.SIGINT, signal.SIG_IGN)  # Jupyter interrupts a kernel before it kills it
 line = socket.socket(socket.AF_UNIX)
@@ -48,8 +49,11 @@ def running(root: Path) -> Iterator[list[str]]:
 
 def serve(door: socket.socket) -> None:
     _leave_at_the_end_of(sys.stdin.fileno())
+    os.environ["PYDEVD_DISABLE_FILE_VALIDATION"] = "1"  # the debugger, which every kernel loads, would print a warning
     for name in LOADED:
         importlib.import_module(name)
+    _rehearse()
+    gc.freeze()  # or each kernel's collector would go through all of this, and so copy it
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # nobody waits for a kernel
     while True:
         line, _ = door.accept()
@@ -57,6 +61,18 @@ def serve(door: socket.socket) -> None:
             door.close()
             _become_a_kernel(line)
         line.close()
+
+
+def _rehearse() -> None:
+    """Altair, numba and SciPy load much of themselves only on first use."""
+    import altair
+    import pandas as pd
+
+    from soundcheck import stats
+
+    frame = pd.DataFrame({"a": [0.0, 1.0], "b": [1.0, 0.0]})
+    altair.Chart(frame).mark_point().encode(x="a").to_dict()
+    stats.compare({name: frame[name].to_numpy() for name in frame})
 
 
 def _become_a_kernel(line: socket.socket) -> None:
