@@ -32,12 +32,15 @@ def report(tmp_path):
 def test_the_closing_page_names_what_carries_over_and_what_survived(report):
     page = told("across", report)
     for phrase in [
-        "2 of the 3 pairs of models have the same winner: - BM25 beats Popularity. - EASE beats Popularity.",
+        "2 of the 3 pairs of models have the same winner: - BM25 and EASE beat Popularity.",
         "BM25 beats EASE on then, but it is the other way round on other",
-        "Survived, 4 of 6 wins: EASE beats Popularity; BM25 beats ItemKNN and Popularity; ItemKNN beats Popularity.",
-        "Reversed, 1 of 6 wins: EASE beats BM25.",
-        "No longer detectable, 1 of 6 wins: EASE beats ItemKNN.",
-        "loses to newcomers: GF-CF beats EASE.",
+        "EASE 0.7000 (1) 0.5000 (",
+        "Survived, 4 of 6 wins. The first study found: - EASE and ItemKNN beat Popularity.",
+        "- BM25 beats ItemKNN and Popularity. Reversed",
+        "Reversed, 1 of 6 wins. The later study finds instead: - BM25 beats EASE.",
+        "No longer detectable, 1 of 6 wins. The first study found: - EASE beats ItemKNN.",
+        "loses to newcomers: - GF-CF beats EASE.",
+        "It reverses wins of the other studies: - EASE beats BM25.",
         "corrected for 10 pairs and not 6",
         "other and then put 2 of 3 pairs in the same order, with 1 real win reversed",
     ]:

@@ -17,6 +17,7 @@ from soundcheck.study import served
 
 CHAPTERS = sorted(path.stem for path in ROOT.glob("chapters/*.ipynb"))
 SIZES = [(3 + user % 8, 1, 1) for user in range(100)]
+CROWD = "ease", "bm25", "itemknn", "rp3beta", "gfcf"
 TOY = recommender(np.random.default_rng(0).random((12, 12)), listeners=range(12))  # in place of one that is fitted
 
 
@@ -54,6 +55,10 @@ STUDIES = {
     "defaults win": ([popularity(10), *tuned("ease", 30, 40, default=70), *tuned("bm25", 20, 20, default=20)], {}),
     "factors hurt": ([*tuned("als", 30, 50, default=20), *swept(1, 20, 40), *swept(100, 60, 35)], {}),
     "tie": ([*tuned("ease", 50, 50, default=20), *tuned("bm25", 50, 50, default=20)], {}),
+    "crowd": (
+        [Trial(f"{model}-only", found(50 - n)) for n, model in enumerate([*CROWD, "popularity"])],
+        {"popularity": [found(5)]},
+    ),
     "one model": ([popularity(30)], {}),
 }
 
@@ -105,6 +110,11 @@ PHRASES = {
     ("tie", "findings"): ["No model stands out", "0.5000", "exactly that of BM25"],
     ("tie", "significance"): ["0 of the 1", "no detectable difference"],
     ("tie", "served"): ["higher for 0", "lower for 0", "same for 100"],
+    ("crowd", "findings"): [
+        "EASE leads, with no clear gap to 4 of the other 5 models",
+        "BM25, ItemKNN, RP3β and GF-CF",
+    ],
+    ("crowd", "holdout"): ["only on the holdout: EASE, BM25, ItemKNN, RP3β and GF-CF over Popularity."],
     ("one model", "findings"): ["One model", "0.3000"],
     ("one model", "significance"): ["no pair of models to test"],
 }

@@ -142,9 +142,9 @@ def test_by_popularity(small):
 
 
 def test_lists(small):
-    # A planted refit takes as many seconds as its seed, on two threads.
+    # A planted refit takes as many seconds as its seed, on two threads, and the quickest counts.
     assert rows(tables.lists(small, SEARCH_TEST), "model", "score", "coverage", "novelty", "core_seconds") == near(
-        ("ALS", 0.39, 0.3, 11, 6), ("Popularity", 0.05, 0.1, 1, 2)
+        ("ALS", 0.39, 0.3, 11, 2), ("Popularity", 0.05, 0.1, 1, 2)
     )
 
 

@@ -146,6 +146,12 @@ def say(markdown: str) -> None:
         display({"text/markdown": str(markdown)}, raw=True)
 
 
+def note(markdown: str) -> None:
+    """Small print."""
+    if markdown:
+        say(f"::: {{.note}}\n{markdown}\n:::")
+
+
 def banner(markdown: str) -> None:
     """The line above a page's heading."""
     display({"text/markdown": str(markdown)}, metadata={KEY: {"banner": True}}, raw=True)

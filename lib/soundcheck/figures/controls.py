@@ -27,18 +27,18 @@ def is_primary(view: View, metric: str = "metric") -> str:
     return f"({metric} == '{view.primary[0]}' && k == {view.primary[1]})"
 
 
-def switchable(chart: alt.LayerChart, view: View, *fields: str, suffix: str = "") -> alt.LayerChart:
-    """Let the reader choose metric and cutoff. Each of `fields` is then read from its column for that choice."""
-    labels = [f"{name} (primary)" if key == view.primary[0] else name for key, name in METRIC_NAMES.items()]
-    chosen, rest = f"{json.dumps(METRIC_NAMES)}[metric] + '@' + k", json.dumps(suffix)
-    title = (
-        f"{is_primary(view)} ? {chosen} + ' (primary)' + {rest} "
-        f": [{chosen} + {rest}, '(for interest; {view.primary_name} decides)']"
-    )
+def switchable(chart: alt.LayerChart, view: View, *fields: str, key: str = "") -> alt.LayerChart:
+    """Let the reader choose metric and cutoff. Each of `fields` is then read from its column for that choice.
+
+    `key` is a line under the title, which says what the marks are.
+    """
+    labels = [f"{name} (primary)" if metric == view.primary[0] else name for metric, name in METRIC_NAMES.items()]
+    chosen = f"{json.dumps(METRIC_NAMES)}[metric] + '@' + k"
+    title = f"{is_primary(view)} ? {chosen} + ' (primary)' : [{chosen}, '(for interest; {view.primary_name} decides)']"
     return (
         chart.add_params(choice("metric", "Metric", list(METRIC_NAMES), view.metric, labels), cutoff(chart.data, view))
         .transform_calculate(**{field: f"datum['{field} ' + metric + '@' + k]" for field in fields})
-        .properties(title=alt.Title(alt.ExprRef(title)))
+        .properties(title=alt.Title(alt.ExprRef(title), subtitle=key))
     )
 
 

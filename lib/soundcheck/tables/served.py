@@ -7,6 +7,7 @@ import pandas as pd
 
 from soundcheck import stats
 from soundcheck.models import EMBEDDER, SERVED
+from soundcheck.record.events import SEARCH_TEST
 from soundcheck.record.ranks import Records
 from soundcheck.tables.recipe import table
 
@@ -45,14 +46,14 @@ def by_popularity(records: Records, part: str) -> pd.DataFrame:
 
 @table
 def lists(records: Records, part: str) -> pd.DataFrame:
-    """Per finalist: its primary score, what its lists are like, and what it costs to fit."""
+    """Per finalist: its primary score, what its lists are like, and the cost of its quickest refit."""
     rows = []
     for model, scores in records.primary_scores(part).items():
         runs = pd.DataFrame(run.lists for run in records.runs(model, part))
-        runs["core_seconds"] = [run.fit_seconds * run.threads for run in records.runs(model, part)]
-        rows.append(
-            {"model": records.history.label(model), "score": scores.mean(), **runs.drop(columns="segments").mean()}
-        )
+        # A process's first fit also loads libraries, which can take many times as long as the fit itself.
+        cost = min(run.fit_seconds * run.threads for of in (SEARCH_TEST, part) for run in records.runs(model, of))
+        row = {"model": records.history.label(model), "score": scores.mean()}
+        rows.append({**row, **runs.drop(columns="segments").mean(), "core_seconds": cost})
     return pd.DataFrame(rows)
 
 

@@ -1,5 +1,6 @@
 """The wording of the claims that several chapters make. It only puts `stats.compare`'s verdicts into words."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -12,6 +13,8 @@ from soundcheck.record.events import HOLDOUT, SEARCH_TEST
 from soundcheck.record.history import History
 from soundcheck.record.ranks import Records
 from soundcheck.text import Markup, cited, counted, escape, fill, joined, listed
+
+MOST_RIVALS = 3  # that a headline names
 
 
 def labelled(records: Records, part: str) -> list[stats.Claim]:
@@ -31,8 +34,17 @@ def named(records: Records, label: str, beaten: bool = False) -> Markup:
     return fill("{} ({})", label, listed(notes)) if notes else escape(label)
 
 
-def win(records: Records, first: str, second: str, verb: str = "beats") -> Markup:
-    return fill("{} {} {}", named(records, first), verb, named(records, second, beaten=True))
+def win(records: Records, first: str, second: str) -> Markup:
+    return fill("{} beats {}", named(records, first), named(records, second, beaten=True))
+
+
+def grouped(pairs: Collection[tuple[str, str]], order: Sequence[str]) -> list[tuple[list[str], list[str]]]:
+    """Wins as winners and the models that they beat. Winners over the very same models share a group."""
+    winners: dict[tuple[str, ...], list[str]] = {}
+    for first in order:
+        if losers := tuple(second for second in order if (first, second) in pairs):
+            winners.setdefault(losers, []).append(first)
+    return [(firsts, list(losers)) for losers, firsts in winners.items()]
 
 
 def headline(records: Records, part: str) -> Markup:
@@ -40,7 +52,7 @@ def headline(records: Records, part: str) -> Markup:
     if not history.scored(HOLDOUT):
         return Markup("Every finalist failed on the holdout")
     label, beaten, level, ahead = _front(records, part)
-    subject, rivals = named(records, label), [named(records, claim.second) for claim in level]
+    subject = named(records, label)
     if not beaten + level + ahead:
         return fill("One model was scored: {}", subject)
     if ahead:
@@ -51,10 +63,13 @@ def headline(records: Records, part: str) -> Markup:
         )
     if twins := [claim.second for claim in level if _identical(claim)]:
         return fill("{} tie{}", [label, *twins], so_far)
+    rivals = listed([named(records, claim.second) for claim in level], "or")
+    if len(level) > MOST_RIVALS:
+        rivals = fill("{} of the other {} models", len(level), len(level + beaten))
     if level and label != history.label(next(iter(records.primary_scores(part)))):
-        return fill("{} shows no clear gap to {}{}", subject, listed(rivals, "or"), so_far)
+        return fill("{} shows no clear gap to {}{}", subject, rivals, so_far)
     if level:
-        return fill("{} leads{}, with no clear gap to {}", subject, so_far, listed(rivals, "or"))
+        return fill("{} leads{}, with no clear gap to {}", subject, so_far, rivals)
     claim = (
         "leads so far"
         if so_far
@@ -102,7 +117,7 @@ def finding(records: Records, part: str) -> Markup:
 
 def variants(records: Records) -> Markup:
     """Which finalists are later variants, and whose, with the plain model's best score beside each."""
-    history, sentences = records.history, []
+    history, sentences, outnumbered = records.history, [], False
     for model, name in history.finalists.items():
         used = dict.fromkeys(MODELS[model].variants[setting] for setting in tuning.variants(history, name))
         if used:
@@ -121,10 +136,13 @@ def variants(records: Records) -> Markup:
                 "{label}'s finalist is a later variant, with {0}: on search-test it scores {1:.4f}, and " + beside
             )
             sentences.append(fill(template + ".", changes, history.score(name), **values))
+            outnumbered = outnumbered or 0 < len(plain) < history.tried[model] / 2
         if history.planned[name].settings.get("form") == "sparse":
             count = history.planned[name].settings.get("neighbours", vars(MODELS[model])["neighbours"])
             template = "{} is in its sparse form: each item is regressed on its {:,} nearest items, and not on all."
             sentences.append(fill(template, history.label(model), count))
+    if outnumbered:
+        sentences.append(Markup("A plain form that had few trials might do better with a search of its own."))
     return joined(*sentences)
 
 
@@ -160,10 +178,12 @@ def aside(records: Records, part: str, view: View) -> Markup:
 
 def replication(records: Records) -> Markup:
     template = (
-        "**This is a replication.** A holdout of much the same data had already been opened by an earlier study "
-        "({}), so it is not wholly unseen."
+        "**This is a replication.** A holdout of much the same data had already been opened by {} ({}), so it is not "
+        "wholly unseen."
     )
-    return fill(template, records.history.siblings) if records.history.siblings else Markup()
+    earlier = records.history.siblings
+    which = "an earlier study" if len(earlier) == 1 else "earlier studies"
+    return fill(template, which, earlier) if earlier else Markup()
 
 
 def capacity(frame: pd.DataFrame, view: View) -> tuple[Markup, Markup]:
