@@ -265,3 +265,8 @@ def test_more_shapes(follow, write, content, flags, pairs):
 def test_shapes_that_are_refused_by_name(call, write, content, shape):
     with pytest.raises(UserError, match=shape):
         call(inspect, write(content), "--skip-invalid")
+
+
+def test_a_parameter_file_is_not_read_as_data(call, write):
+    with pytest.raises(UserError, match="parameter file"):
+        call(inspect, write("name: study\ndata: {files: plays.csv}\n", "study.yml"))

@@ -15,6 +15,7 @@ from soundcheck.data.settings import Columns, DataSettings
 from soundcheck.data.sources import locate
 from soundcheck.survey import likes, shape
 from soundcheck.survey.sheet import Question, Sheet
+from soundcheck.system.errors import UserError
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ def describe(given: DataSettings, root: Path, *, for_study: bool = False) -> Rea
 
 
 def _look(path: Path, given: DataSettings) -> tuple[Sheet, list[Question]]:
+    if path.suffix.lower() in (".yml", ".yaml"):
+        raise UserError(f"{path.name} is YAML, like a parameter file, and not data. Give the file of users and items.")
     layout, chosen = detect(path, given), given.columns.model_dump()
     sheet = Sheet(path, layout, {})
     sheet.ask(shape.of_layout(sheet, given))
