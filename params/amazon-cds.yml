@@ -1,5 +1,5 @@
 name: amazon-cds
-title: Amazon CDs
+title: Amazon CDs (first study)
 publish_records: true
 caveat: >-
   The method and the search ranges were developed on other splits of the same data, and those share pairs with the

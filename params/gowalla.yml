@@ -1,6 +1,6 @@
 # A check on the harness: one published configuration, on the published split. EASE's matrix takes 3.3 GiB.
 name: gowalla
-title: Gowalla
+title: Gowalla (first study)
 publish_records: true
 words: {user: user, users: users, item: place, items: places}
 

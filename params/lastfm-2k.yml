@@ -1,5 +1,5 @@
 name: lastfm-2k
-title: Last.fm-2k
+title: Last.fm-2k (first study)
 publish_records: true
 caveat: >-
   The method and the search ranges were developed on other splits of the same data, and those share pairs with the

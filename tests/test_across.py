@@ -33,7 +33,7 @@ def test_the_closing_page_names_what_carries_over_and_what_survived(report):
     page = told("across", report)
     for phrase in [
         "2 of the 3 pairs of models have the same winner: - BM25 and EASE beat Popularity.",
-        "BM25 beats EASE on then, but it is the other way round on other",
+        "On then, BM25 beats EASE. On other, EASE beats BM25.",
         "EASE 0.7000 (1) 0.5000 (",
         "Survived, 4 of 6 wins. The first study found: - EASE and ItemKNN beat Popularity.",
         "- BM25 beats ItemKNN and Popularity. Reversed",

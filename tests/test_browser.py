@@ -65,7 +65,7 @@ def test_figures_are_visible_without_javascript(chromium, published):
 
 
 def test_the_controls_change_the_figures(chromium, published, server):
-    records = Study(published / "params" / "lastfm-2k.yml").records
+    records = Study(published / "params" / "lastfm-2k-again.yml").records
     with tab(chromium, server) as page:
         visit(page, server + "index.html")
         expect(page.locator(".chart svg")).to_contain_text("NDCG@10 (primary)")

@@ -20,14 +20,17 @@ def read_csv(path):
 
 
 def test_the_tables_hold_the_numbers_and_claims_of_the_site(published, tmp_path):
-    soundcheck.export(published, tmp_path, cutoffs=[10, 20], figures=False)
+    soundcheck.export(published, tmp_path, studies=["lastfm-2k-again", "lastfm-2k"], cutoffs=[10, 20], figures=False)
     rows, tex = read_csv(tmp_path / "results.csv"), (tmp_path / "results.tex").read_text()
     assert sorted(re.findall(r"\b0\.\d{4}\b", tex)) == sorted(f"{float(row['score']):.4f}" for row in rows)
-    for folder, name, title in ("", "lastfm-2k", "Last.fm-2k"), ("studies/amazon-cds", "amazon-cds", "Amazon CDs"):
+    for folder, name, title, models in [
+        ("", "lastfm-2k-again", "Last.fm-2k", 10),
+        ("studies/lastfm-2k", "lastfm-2k", "Last.fm-2k (first study)", 6),
+    ]:
         figures = published / "_site" / folder / "figures"
         standing = {row["model"]: row for row in read_csv(figures / f"{name}-01-findings-chart-1.csv")}
         ours = [row for row in rows if row["data set"] == title]
-        assert len(ours) == 6 * 12
+        assert len(ours) == models * 12
         for row in ours:
             assert float(row["score"]) == pytest.approx(
                 float(standing[row["model"]][f"score {row['metric'].lower()}"]), abs=5.1e-5

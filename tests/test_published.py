@@ -1,33 +1,44 @@
-"""The committed studies. They also hold every later version to opening record format 1."""
+"""The committed studies. They also hold every later version to opening record formats 1 and 2."""
 
 import re
+from collections import Counter
 
 import pytest
 from kit import ROOT, cli
 
 from soundcheck import Study
+from soundcheck.config import params
+from soundcheck.models import MODELS
 
-NAMES = ["lastfm-2k", "amazon-cds", "gowalla"]
+NAMES = sorted(path.parent.name for path in ROOT.glob("records/*/log.jsonl") if path.parent.name != "demo")
+CURRENT = ["lastfm-2k-again", "amazon-cds-again", "lastfm-2k-tags"]
 
 
 @pytest.mark.parametrize("name", [*NAMES, "demo"])
 def test_the_records_and_their_figures_pass_the_audit(published, name):
     said = cli("audit", published / "params" / f"{name}.yml").stdout
     assert "the stage is closed" in said and "skip" not in said
-    assert sum(path.stat().st_size for path in (published / "records" / name).rglob("*")) < 5_000_000
+    assert sum(path.stat().st_size for path in (published / "records" / name).rglob("*")) < 12_000_000
 
 
-def test_the_site_opens_on_last_fm_with_the_others_one_click_away(published):
+def bar(page):
+    return re.findall(r">([^<]+)</a>", page.partition('aria-label="Studies">')[2].partition("</nav>")[0])
+
+
+def test_the_site_opens_on_the_new_last_fm_study_and_the_first_is_one_click_away(published):
     front = (published / "_site" / "index.html").read_text(encoding="utf-8")
-    assert "Last.fm-2k, holdout" in front
-    assert all(f'href="{link}"' in front for link in ("studies/amazon-cds/index.html", "studies/demo/index.html"))
+    first = (published / "_site" / "studies" / "lastfm-2k" / "index.html").read_text(encoding="utf-8")
+    assert "Last.fm-2k, holdout" in front and 'It repeats <a href="studies/lastfm-2k/index.html"' in front
+    assert bar(front) == ["Last.fm-2k", "Amazon CDs", "Last.fm-2k tags", "Across studies", "Demo"]
+    assert 'A later study repeats this one:</strong> <a href="../../index.html"' in first
+    assert set(bar(first)) - set(bar(front)) == {"Last.fm-2k (first study)"}
     assert all(
         "generated data" in page.read_text(encoding="utf-8") for page in published.glob("_site/studies/demo/*.html")
     )
 
 
 def test_a_page_links_to_no_chapter_that_its_study_lacks(published):
-    page = published / "_site" / "studies" / "amazon-cds" / "index.html"
+    page = published / "_site" / "studies" / "lastfm-2k" / "index.html"
     text = page.read_text(encoding="utf-8")
     links = set(re.findall(r'<a href="([^"#]+\.html)', text))
     assert "07-significance.html" in links and "You can check it." in text
@@ -39,13 +50,25 @@ def test_the_readme_gives_the_recorded_scores():
     header, _, *rows = (
         line.strip("| ").split(" | ") for line in readme.split("| Holdout")[1].split("\n\n")[0].splitlines()
     )
-    table = {title: dict(zip(header[1:], cells, strict=True)) for title, *cells in rows}
+    table = {title: {row[0].rstrip("†"): row[at].strip("*") for row in rows} for at, title in enumerate(header) if at}
     recorded = {}
-    for study in (Study(ROOT / "params" / f"{name}.yml") for name in NAMES[:2]):
+    for study in (Study(ROOT / "params" / f"{name}.yml") for name in CURRENT):
         scores, models = study.records.primary_scores("holdout"), study.history.models
         recorded[study.params.title] = {models[model].label: f"{runs.mean():.4f}" for model, runs in scores.items()}
     assert table == recorded
 
-    gowalla = Study(ROOT / "params" / "gowalla.yml").records.finalist_scores("holdout", 20)
-    recall, ndcg = (gowalla[metric]["ease"].mean() for metric in ("recall", "ndcg"))
-    assert f"Recall@20 of {recall:.4f} and NDCG@20 of {ndcg:.4f}" in readme
+
+def test_the_new_studies_search_the_default_ranges_of_every_model():
+    for name in *CURRENT, "lastfm-360k":
+        search = params.load(ROOT / "params" / f"{name}.yml").search
+        assert search.models == {model: {} for model in MODELS} and search.trials >= 20
+
+
+def test_the_readme_sums_up_the_closing_page(published):
+    page = (published / "_site" / "12-across-studies.html").read_text(encoding="utf-8")
+    fates = Counter()
+    for fate, count in re.findall(r"<strong>([\w ]+), (\d+) of \d+ wins", page):
+        fates[fate] += int(count)
+    assert fates == {"Survived": 21, "No longer detectable": 4, "Reversed": 1}
+    assert "3 of 4 models.</strong> Further off: EASE, sparse" in page
+    assert "26 wins, 21 survived" in (ROOT / "README.md").read_text(encoding="utf-8")

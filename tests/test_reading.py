@@ -53,7 +53,7 @@ def test_the_view_survives_back_a_reload_and_a_link(chromium, published):
 
 def test_any_two_get_their_p_and_verdict(chromium, published, server):
     with tab(chromium, server) as page:
-        visit(page, server + "07-significance.html")
+        visit(page, server + "studies/lastfm-2k/07-significance.html")
         choose(page, "select[name=a]", "BPR"), choose(page, "select[name=b]", "EASE")
         expect(page.locator(".readout")).to_contain_text(
             "−0.0023 (−0.0061 to 0.0015), p 0.505, no detectable difference"
@@ -87,15 +87,17 @@ def test_each_mark_answers_for_itself_to_pointer_finger_and_keys(chromium, publi
             seen.add(page.inner_text(TIP))
         assert len(seen) == 3 and all("seed" in text for text in seen)
         choose(page, "#figure-4 select[name=only]", "EASE")
-        expect(page.locator("#figure-4 .role-axis-label").first).to_have_text(re.compile(r"^0\.17\d+$"))
+        expect(page.locator("#figure-4 .role-axis-label").first).to_have_text(re.compile(r"^0\.1[78]\d+$"))
 
 
 def test_nothing_is_cut_off_on_a_phone_or_lost_in_print(chromium, published, server):
     with tab(chromium, server, width=360, color_scheme="dark") as page:
-        visit(page, server + "02-harness.html?" + "&".join(f"chart-1.hit{n}=true" for n in range(1, 6)))
-        assert page.locator(".chart svg text").evaluate_all(
-            "all => all.every(t => t.getBoundingClientRect().right < 346)"
-        )
+        every_hit = "02-harness.html?" + "&".join(f"chart-1.hit{n}=true" for n in range(1, 6))
+        for name in every_hit, "08-holdout.html", "09-who-is-served.html", "studies/lastfm-2k-tags/03-split.html":
+            visit(page, server + name)
+            assert page.locator(".chart svg text").evaluate_all(
+                "all => all.every(t => t.getBoundingClientRect().right < 346)"
+            ), name
         visit(page, server + "07-significance.html")
         assert page.locator(".scrolls").evaluate_all("all => all.every(box => box.scrollWidth <= box.clientWidth + 1)")
         page.emulate_media(media="print")
@@ -138,14 +140,15 @@ def test_search(chromium, published):
         page.wait_for_function(DRAWN)  # charts move the link while they are drawn
         with page.expect_download() as download:
             page.click("text=Executed notebook")
-        assert download.value.suggested_filename == "lastfm-2k-04-ranking.ipynb"
+        assert download.value.suggested_filename == "lastfm-2k-again-04-ranking.ipynb"
         assert json.loads(download.value.path().read_bytes())["cells"] and "04-ranking.html" in page.url
 
 
 def test_a_reviewer_can_audit_the_site_alone(published, tmp_path):
     site = shutil.copytree(published / "_site", tmp_path / "copy")
-    assert "ok    figures" in cli("audit", site / "params" / "lastfm-2k.yml").stdout
-    header, first = (site / "figures/lastfm-2k-06-search-figure-2-trials.csv").read_text("utf-8-sig").splitlines()[:2]
+    assert "ok    figures" in cli("audit", site / "params" / "lastfm-2k-again.yml").stdout
+    trials = site / "figures/lastfm-2k-again-06-search-figure-2-trials.csv"
+    header, first = trials.read_text("utf-8-sig").splitlines()[:2]
     assert "NDCG@10" in header and (site / first.split(",")[-1]).is_file()
 
 
