@@ -6,6 +6,7 @@ publish_records: true
 caveat: >-
   The published settings were chosen on the test file, so these figures check the code and do not rank the models.
   Sparse EASE is set against the figures of the exact form, and its number of neighbours was checked on this split.
+  The log is wrong to name amazon-cds as much the same data: the two share only the file name train.txt.
 words: {user: user, users: users, item: place, items: places}
 
 data:

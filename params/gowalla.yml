@@ -27,6 +27,6 @@ search:
     ease: {regularization: 80}
 
 reproduces:
-  source: the BARS benchmark (Zhu et al., 2022)
+  source: BARS (Zhu et al., 2022)
   model: ease
   scores: {recall: 0.1765, ndcg: 0.1467}

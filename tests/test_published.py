@@ -9,6 +9,7 @@ from kit import ROOT, cli
 from soundcheck import Study
 from soundcheck.config import params
 from soundcheck.models import MODELS
+from soundcheck.record import siblings
 
 NAMES = sorted(path.parent.name for path in ROOT.glob("records/*/log.jsonl") if path.parent.name != "demo")
 CURRENT = ["lastfm-2k-again", "amazon-cds-again", "lastfm-2k-tags"]
@@ -72,3 +73,9 @@ def test_the_readme_sums_up_the_closing_page(published):
     assert fates == {"Survived": 21, "No longer detectable": 4, "Reversed": 1}
     assert "3 of 4 models.</strong> Further off: EASE, sparse" in page
     assert "26 wins, 21 survived" in (ROOT / "README.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(("name", "same"), [("amazon-cds-again", ["amazon-cds"]), ("gowalla-again", ["gowalla"])])
+def test_a_file_name_alone_does_not_make_two_data_sets_the_same(name, same):
+    study = Study(ROOT / "params" / f"{name}.yml")
+    assert siblings.opened(study.params, study.history.split) == same

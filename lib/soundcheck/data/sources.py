@@ -28,9 +28,14 @@ def locate(settings: DataSettings, root: Path, download: bool) -> list[Path]:
 
 def stamps(settings: DataSettings, root: Path) -> list[tuple[int, int, int] | None]:
     """Something that changes whenever a source file does, and takes no reading."""
-    paths = (_folder(settings, root) / Path(name).expanduser() for name in _names(settings))
+    paths = (place(settings, root, name) for name in _names(settings))
     found = (path.stat() if path.exists() else None for path in paths)
     return [(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) if stat else None for stat in found]
+
+
+def place(settings: DataSettings, root: Path, name: str) -> Path:
+    """Where a source file is, or will be once it is downloaded."""
+    return _folder(settings, root) / Path(name).expanduser()
 
 
 def _names(settings: DataSettings) -> list[str]:

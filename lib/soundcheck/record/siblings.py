@@ -7,6 +7,7 @@ from typing import Any
 
 from soundcheck.config import params
 from soundcheck.config.params import Params
+from soundcheck.data import sources
 from soundcheck.record.events import Split
 from soundcheck.record.history import History
 from soundcheck.record.log import Log
@@ -54,9 +55,13 @@ def _same_data(study: Params, ours: Split, name: str, theirs: Split) -> bool:
         return overlap.substantial(ours.sketch, sketch)
     path = params.find(study.root, name)
     try:
-        return bool(path and set(params.load(path).data.files) & set(study.data.files))
+        return bool(path and _files(params.load(path)) & _files(study))
     except UserError:
         return False
+
+
+def _files(study: Params) -> set[Path]:
+    return {sources.place(study.data, study.root, name).resolve() for name in study.data.files}
 
 
 def _sketch_of_cache(path: Path) -> dict[str, Any] | None:

@@ -178,8 +178,8 @@ def aside(records: Records, part: str, view: View) -> Markup:
 
 def replication(records: Records) -> Markup:
     template = (
-        "**This is a replication.** A holdout of much the same data had already been opened by {} ({}), so it is not "
-        "wholly unseen."
+        "**This is a replication.** The log names {} that had opened a holdout of much the same data ({}), so this "
+        "one is not wholly unseen."
     )
     earlier = records.history.siblings
     which = "an earlier study" if len(earlier) == 1 else "earlier studies"
