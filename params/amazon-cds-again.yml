@@ -4,7 +4,7 @@ repeats: amazon-cds
 publish_records: true
 caveat: >-
   The default ranges and first points were chosen and checked on other splits of the same data, and those share pairs
-  with the holdout. So although it was scored only once, it is not wholly independent of them.
+  with the holdout. So although it was scored only once, it is not wholly independent of those choices.
   The log is wrong to name gowalla as much the same data: the two share only the file name train.txt.
 words: {user: reviewer, users: reviewers, item: album, items: albums}
 

@@ -4,7 +4,7 @@ repeats: lastfm-2k
 publish_records: true
 caveat: >-
   The default ranges and first points were chosen and checked on other splits of the same data, and those share pairs
-  with the holdout. So although it was scored only once, it is not wholly independent of them.
+  with the holdout. So although it was scored only once, it is not wholly independent of those choices.
 words: {user: listener, users: listeners, item: artist, items: artists}
 
 data:

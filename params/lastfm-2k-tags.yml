@@ -3,9 +3,9 @@ title: Last.fm-2k tags
 publish_records: true
 caveat: >-
   This is tagging, not listening: a pair says that someone tagged an artist, and its count is the number of tags. Dates
-  are nearly all the first of a month, and five rows dated before 1980 are kept as the oldest. The default ranges were
-  chosen on other data, which includes what the same people played, and this file served to test the cut in time. So
-  although the study scored its holdout only once, it is not wholly independent of them.
+  are nearly all the first of a month, and five rows dated before 1980 are kept as the oldest. The holdout was
+  scored only once, but it is not wholly unseen: many of its pairs are also in Last.fm-2k, which was studied first and on
+  which the default ranges were chosen, and this file served to test the cut in time.
 words: {user: tagger, users: taggers, item: artist, items: artists}
 
 data:
@@ -13,7 +13,8 @@ data:
     HetRec 2011 Last.fm (Cantador, Brusilovsky and Kuflik, 2011). Data from Last.fm, for non-commercial use.
   files: user_taggedartists.dat
   names: artists.dat
-  columns: {user: userID, item: artistID, count: false, time: [year, month, day]}  # a pair counts once for each of its tags
+  # A pair counts once for each of its tags.
+  columns: {user: userID, item: artistID, count: false, time: [year, month, day]}
   download:
     folder: lastfm-2k
     sources:

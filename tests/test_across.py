@@ -40,7 +40,7 @@ def test_the_closing_page_names_what_carries_over_and_what_survived(report):
         "Reversed, 1 of 6 wins. The later study finds instead: - BM25 beats EASE.",
         "No longer detectable, 1 of 6 wins. The first study found: - EASE beats ItemKNN.",
         "loses to newcomers: - GF-CF beats EASE.",
-        "It reverses wins of the other studies: - EASE beats BM25.",
+        "Its order differs from that of then. It reverses real wins on then: - EASE beats BM25.",
         "corrected for 10 pairs and not 6",
         "other and then put 2 of 3 pairs in the same order, with 1 real win reversed",
     ]:

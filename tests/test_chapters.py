@@ -144,3 +144,10 @@ def test_a_chapter_gives_the_verdict(said, study, chapter):
 @pytest.mark.parametrize(("study", "chapter", "phrase"), UNTRUE)
 def test_a_chapter_does_not_say_what_is_untrue(said, study, chapter, phrase):
     assert phrase not in said(study, chapter)
+
+
+@pytest.mark.parametrize(("negatives", "sampled"), [(8, True), (100_000, False)])
+def test_training_on_a_sample_is_named_only_where_the_catalogue_is_larger(tmp_path, negatives, sampled):
+    trial = Trial("bpr-only", found(50), {"negatives": negatives})
+    study = Planted(tmp_path, SIZES).search(trial, popularity(10)).refit(SEARCH_TEST).diagnose().close()
+    assert ("published method for BPR" in told("findings", study.path)) == sampled

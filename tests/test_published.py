@@ -51,7 +51,7 @@ def test_the_readme_gives_the_recorded_scores():
     header, _, *rows = (
         line.strip("| ").split(" | ") for line in readme.split("| Holdout")[1].split("\n\n")[0].splitlines()
     )
-    table = {title: {row[0].rstrip("†"): row[at].strip("*") for row in rows} for at, title in enumerate(header) if at}
+    table = {title: {row[0].rstrip("†‡"): row[at].strip("*") for row in rows} for at, title in enumerate(header) if at}
     recorded = {}
     for study in (Study(ROOT / "params" / f"{name}.yml") for name in CURRENT):
         scores, models = study.records.primary_scores("holdout"), study.history.models
@@ -66,11 +66,12 @@ def test_the_new_studies_search_the_default_ranges_of_every_model():
 
 
 def test_the_readme_sums_up_the_closing_page(published):
-    page = (published / "_site" / "12-across-studies.html").read_text(encoding="utf-8")
+    page = " ".join((published / "_site" / "12-across-studies.html").read_text(encoding="utf-8").split())
     fates = Counter()
     for fate, count in re.findall(r"<strong>([\w ]+), (\d+) of \d+ wins", page):
         fates[fate] += int(count)
     assert fates == {"Survived": 21, "No longer detectable": 4, "Reversed": 1}
+    assert "GF-CF (still improving on Last.fm-2k tags)" in page and "edge of a range held back BPR" in page
     assert "3 of 4 models.</strong> Further off: EASE, sparse" in page
     assert "26 wins, 21 survived" in (ROOT / "README.md").read_text(encoding="utf-8")
 

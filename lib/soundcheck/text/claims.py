@@ -23,14 +23,14 @@ def labelled(records: Records, part: str) -> list[stats.Claim]:
     return [replace(claim, first=label(claim.first), second=label(claim.second)) for claim in records.claims(part)]
 
 
-def named(records: Records, label: str, beaten: bool = False) -> Markup:
+def named(records: Records, label: str, beaten: bool = False, when: str = "when its search ended") -> Markup:
     """A model's label as a claim must give it: with a word if it is a later variant, or lost while still improving."""
     history = records.history
     model = next(model for model in history.finalists if history.label(model) == label)
     notes = ["a later variant"] if tuning.variants(history, history.finalists[model]) else []
     search = tuning.of_models(history).get(model) if beaten else None
     if search and search.state == tuning.IMPROVING:
-        notes.append("still improving when its search ended")
+        notes.append(fill("still improving {}", when))
     return fill("{} ({})", label, listed(notes)) if notes else escape(label)
 
 
@@ -153,12 +153,13 @@ def sampled(history: History) -> Markup:
         for model, name in history.finalists.items()
         if model in MODELS
     }
-    each = [fill("{:,} for {}", size, label) for label, size in sizes.items() if size]
+    items = history.split.fitted_shape(SEARCH_TEST)[1]  # a sample that large is the whole catalogue
+    drawn = {label: size for label, size in sizes.items() if size and size < items}
     template = (
-        "In training, each batch was set against a weighted sample of the other items [@jean2015]: about {}. "
-        "Scoring uses them all."
+        "Training departs from the published method for {}: each batch was set against a weighted sample of about {} "
+        "of the other items [@jean2015]. Scoring uses them all."
     )
-    return fill(template, each) if each else Markup()
+    return fill(template, list(drawn), [f"{size:,}" for size in drawn.values()]) if drawn else Markup()
 
 
 def failed(records: Records) -> Markup:

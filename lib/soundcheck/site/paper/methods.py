@@ -96,6 +96,8 @@ def _search(history: History) -> list[str]:
         method = "at Sobol points" if sampled else "on a grid"
         if history.models[name].strategy:
             method = f"(up to {STARTS} registered starting points, then proposals by TPE)"
+            if history.tried[name] <= STARTS:
+                method = "at registered starting points"
         by_method.setdefault((history.tried[name], method), []).append(history.label(name))
     if by_method:
         budgets = [fill("{} {} for {}", counted(n, "trial"), how, names) for (n, how), names in by_method.items()]
@@ -109,13 +111,15 @@ def _search(history: History) -> list[str]:
     ]:
         template = "The ranges and first points of {} are Soundcheck's, chosen on Last.fm-2k, Amazon CDs and MovieLens."
         sentences.append(fill(template, preset))
-    doubts = []
+    doubts: dict[str, list[str]] = {}
     for model, search in tuning.of_models(history).items():
         reasons = [search.state] if search.state != tuning.LEVELLED else []
         reasons += [fill("at the edge of its range in {}", search.pressing)] if search.pressing else []
-        doubts += [fill("{} ({})", history.label(model), reasons)] if reasons else []
+        if reasons:
+            doubts.setdefault(text.listed(reasons), []).append(history.label(model))
     if doubts:
-        return [*sentences, fill("The search was not shown to be enough for {}.", doubts)]
+        each = text.Markup("; ".join(fill("{} ({})", labels, reason) for reason, labels in doubts.items()))
+        return [*sentences, fill("The search was not shown to be enough for {}.", each)]
     return [*sentences, "Every search had levelled off." if history.tunable else ""]
 
 
