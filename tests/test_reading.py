@@ -123,7 +123,8 @@ def test_search(chromium, published):
         "audit trail": "11-",
         "Jarvelin": "02-",
         "recommender": "10-",
-        "ALS": "index",
+        "BPR": "index",
+        "ALS": "(?!studies/)",  # although it heads the first study
         "multvae": "index",
     }
     with tab(chromium, base) as page:

@@ -18,11 +18,12 @@
       boost: { chapter: 4, heading: 3 },
       prefix: true,
       weights: { prefix: 0.2 },
-      boostDocument: (id) => (here(entries[id]) ? 3 : 1),
     };
     return (query) => {
       const exact = index.search(query, options);
-      return (exact.length ? exact : index.search(query, { ...options, fuzzy: 0.2 })).map((hit) => [entries[hit.id], hit.terms]);
+      const hits = exact.length ? exact : index.search(query, { ...options, fuzzy: 0.2 });
+      // The study that is being read comes first, or an earlier one's headline could pass for its finding.
+      return hits.map((hit) => [entries[hit.id], hit.terms]).sort(([a], [b]) => here(b) - here(a));
     };
   }
 
