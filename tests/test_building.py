@@ -49,7 +49,6 @@ def test_a_build_removes_only_what_an_earlier_one_wrote(closed, tmp_path):
     cli("audit", closed)
 
 
-@pytest.mark.slow
 def test_a_page_follows_the_modules_and_files_that_its_chapter_reads(closed):
     root = closed.parents[1]
     (root / "mine").mkdir(), (root / "mine" / "words.py").write_text("A = 'one'"), (root / "b.txt").write_text("red")
@@ -113,7 +112,7 @@ def test_the_closing_page_tells_studies_of_one_title_apart_and_words_a_withheld_
         write_rows(tmp_path / f"{name}.csv", plays(users))
         Study(path).run()
     page = told("across", path)
-    assert "EASE (a later variant) beats Popularity on Mine (a), but it is the other way round on Mine (b)" in page
+    assert "On Mine (a), EASE beats Popularity. On Mine (b), Popularity beats EASE (a later variant)" in page
     assert "Mult-VAE has too little data for a claim against" in page and "no detectable difference" not in page
 
 

@@ -36,9 +36,10 @@ def running(root: Path) -> Iterator[list[str]]:
         with socket.socket(socket.AF_UNIX) as door:
             door.bind(address)
             door.listen()
-            command = [sys.executable, "-P", "-m", __name__, str(door.fileno())]
+            # It starts outside `root`, whose modules could shadow a library. With -P, no chapter could import them.
+            command = [sys.executable, "-m", __name__, str(door.fileno()), str(root)]
             nursery = subprocess.Popen(
-                command, cwd=root, stdin=subprocess.PIPE, pass_fds=[door.fileno()], start_new_session=True
+                command, cwd=scratch, stdin=subprocess.PIPE, pass_fds=[door.fileno()], start_new_session=True
             )
         with nursery:
             try:
@@ -47,12 +48,13 @@ def running(root: Path) -> Iterator[list[str]]:
                 nursery.kill()
 
 
-def serve(door: socket.socket) -> None:
+def serve(door: socket.socket, root: str) -> None:
     _leave_at_the_end_of(sys.stdin.fileno())
     os.environ["PYDEVD_DISABLE_FILE_VALIDATION"] = "1"  # the debugger, which every kernel loads, would print a warning
     for name in LOADED:
         importlib.import_module(name)
     _rehearse()
+    os.chdir(root)
     gc.freeze()  # or each kernel's collector would go through all of this, and so copy it
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # nobody waits for a kernel
     while True:
@@ -102,4 +104,4 @@ def _leave_at_the_end_of(descriptor: int) -> None:
 
 
 if __name__ == "__main__":
-    serve(socket.socket(fileno=int(sys.argv[1])))
+    serve(socket.socket(fileno=int(sys.argv[1])), sys.argv[2])
