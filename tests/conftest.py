@@ -72,7 +72,7 @@ def built(built_once, tmp_path):
 def published(tmp_path_factory):
     """The site that `./run` builds in a clean clone with no data: the committed studies and a fresh demo.
 
-    To save time, only the first study and the demo get every chapter.
+    To save time, only lastfm-2k-again and the demo get every chapter.
     """
     root = tmp_path_factory.mktemp("published")
     shutil.copytree(ROOT / "params", root / "params")

@@ -31,6 +31,7 @@ def test_the_site_opens_on_the_new_last_fm_study_and_the_first_is_one_click_away
     first = (published / "_site" / "studies" / "lastfm-2k" / "index.html").read_text(encoding="utf-8")
     assert "Last.fm-2k, holdout" in front and 'It repeats <a href="studies/lastfm-2k/index.html"' in front
     assert bar(front) == ["Last.fm-2k", "Amazon CDs", "Last.fm-2k tags", "Across studies", "Demo"]
+    assert all(f'href="studies/{name}/index.html"' in front for name in ("amazon-cds-again", "lastfm-2k-tags", "demo"))
     assert 'A later study repeats this one:</strong> <a href="../../index.html"' in first
     assert set(bar(first)) - set(bar(front)) == {"Last.fm-2k (first study)"}
     assert all(
@@ -57,6 +58,13 @@ def test_the_readme_gives_the_recorded_scores():
         scores, models = study.records.primary_scores("holdout"), study.history.models
         recorded[study.params.title] = {models[model].label: f"{runs.mean():.4f}" for model, runs in scores.items()}
     assert table == recorded
+
+    exact, sparse = (
+        Study(ROOT / "params" / f"{name}.yml").records.finalist_scores("holdout", 20)
+        for name in ("gowalla", "gowalla-again")
+    )
+    assert [round(exact[metric]["ease"].mean(), 4) for metric in ("recall", "ndcg")] == [0.1765, 0.1467]
+    assert f"with {sparse['ndcg']['ease'].mean():.4f} for 0.1467" in readme
 
 
 def test_the_new_studies_search_the_default_ranges_of_every_model():
