@@ -23,7 +23,7 @@ def locate(settings: DataSettings, root: Path, download: bool) -> list[Path]:
     """Every source file: `files`, `validation`, `test`, then `names`."""
     sources = settings.download.sources if settings.download else ()
     origin = {name: source for source in sources for name in source.provides}
-    return [_find(_folder(settings, root), name, origin.get(name), download) for name in _names(settings)]
+    return [_find(settings, root, name, origin.get(name), download) for name in _names(settings)]
 
 
 def stamps(settings: DataSettings, root: Path) -> list[tuple[int, int, int] | None]:
@@ -54,8 +54,8 @@ def _cache() -> Path:
     return platformdirs.user_cache_path("soundcheck")
 
 
-def _find(folder: Path, name: str, source: Source | None, download: bool) -> Path:
-    path = folder / Path(name).expanduser()
+def _find(settings: DataSettings, root: Path, name: str, source: Source | None, download: bool) -> Path:
+    path = place(settings, root, name)
     if path.is_dir():
         raise UserError(f"{path} is a folder; name the data files in it.")
     if source is None:
@@ -64,7 +64,7 @@ def _find(folder: Path, name: str, source: Source | None, download: bool) -> Pat
     elif path.exists():
         _verify(path, source.provides[name], str(path), "delete it to download it again")
     elif download:
-        _fetch(source, folder, path)
+        _fetch(source, _folder(settings, root), path)
     else:
         raise DataMissing(f"{path} is not here yet; `soundcheck run` downloads it from {source.url}.")
     return path

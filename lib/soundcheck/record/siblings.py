@@ -7,7 +7,6 @@ from typing import Any
 
 from soundcheck.config import params
 from soundcheck.config.params import Params
-from soundcheck.data import sources
 from soundcheck.record.events import Split
 from soundcheck.record.history import History
 from soundcheck.record.log import Log
@@ -61,6 +60,8 @@ def _same_data(study: Params, ours: Split, name: str, theirs: Split) -> bool:
 
 
 def _files(study: Params) -> set[Path]:
+    from soundcheck.data import sources
+
     return {sources.place(study.data, study.root, name).resolve() for name in study.data.files}
 
 

@@ -19,7 +19,13 @@ from pathlib import Path
 
 from soundcheck.system import machine
 
-LOADED = "ipykernel.kernelapp", "ipykernel.debugger", "soundcheck.chapter", "soundcheck.figures"
+LOADED = (
+    "ipykernel.kernelapp",
+    "ipykernel.debugger",
+    "soundcheck.chapter",
+    "soundcheck.figures",
+    "soundcheck.text.claims",
+)
 STAND_IN = """import json, signal, socket, sys
 signal.signal(signal.SIGINT, signal.SIG_IGN)  # Jupyter interrupts a kernel before it kills it
 line = socket.socket(socket.AF_UNIX)

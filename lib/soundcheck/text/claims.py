@@ -162,6 +162,11 @@ def sampled(history: History) -> Markup:
     return fill(template, list(drawn), [f"{size:,}" for size in drawn.values()]) if drawn else Markup()
 
 
+def departures(records: Records) -> Markup:
+    """How the finalists differ from the models as they were first published."""
+    return joined(variants(records), sampled(records.history))
+
+
 def failed(records: Records) -> Markup:
     template = "**{} failed on the holdout,** even when tried again, and is left out of every comparison there: {}."
     return joined(*(fill(template, records.history.label(model), why) for model, why in records.history.lost.items()))
