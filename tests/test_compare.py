@@ -155,3 +155,18 @@ def test_a_run_given_as_the_truth_is_refused(tmp_path):
     (tmp_path / "truth.csv").write_text("user,item\nu,a\n")
     with pytest.raises(UserError, match="the truth comes first"):
         compare(tmp_path / "run.csv", [tmp_path / "truth.csv"])
+
+
+def test_no_verdict_rests_on_missing_lists():
+    truth = pd.DataFrame({"user": range(400), "item": "a"})
+
+    def run(hits, users=400):
+        return pd.DataFrame({"user": range(users), "item": ["a" if hits(n) else "x" for n in range(users)], "score": 1})
+
+    runs = {"whole": run(lambda n: n % 2), "part": run(lambda n: n % 2, 200), "poor": run(lambda n: n % 10 == 1, 300)}
+    result = compare(truth, runs | {"better": run(lambda n: True, 200)})
+    claims = {(claim.first, claim.second): claim for claim in result.comparisons}
+    assert claims["whole", "part"].difference == 0.25 and not claims["whole", "part"].real
+    assert "200 users with a list in both runs, no detectable difference" in claims["whole", "part"].withheld
+    assert "better beats whole" in claims["whole", "better"].withheld
+    assert claims["whole", "poor"].real and "no claim: missing lists decide it" in result.to_text()

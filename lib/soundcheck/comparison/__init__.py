@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-import pyarrow.compute as pc
 
 import eval_core
 from soundcheck import stats
@@ -21,7 +20,7 @@ from soundcheck.config.view import metric_name
 from soundcheck.data.table import refuse_unseen
 from soundcheck.data.text import COMPRESSED
 from soundcheck.stats import results
-from soundcheck.stats.lists import scored
+from soundcheck.stats.lists import borne_out, scored
 from soundcheck.survey.sheet import Sheet
 from soundcheck.system import grids, machine
 from soundcheck.system.errors import UserError
@@ -89,15 +88,15 @@ def compare(truth: Any, runs: Any, k: int = 10, metric: str = "ndcg", **options:
     k, chosen = int(k), Options.checked(options)
     named = _by_name(runs)
     held_out = _read(lists.read_truth, "truth", truth, chosen)
-    read_run = partial(lists.read_run, k=k, padded=pc.index(held_out.item_ids, lists.PADDING).as_py() < 0)
+    read_run = partial(lists.read_run, k=k, users=held_out.user_ids, items=held_out.item_ids)
     seen, sheets = [held_out.seen], {"truth": held_out.sheet}
-
+    listed: dict[str, np.ndarray] = {}  # whether each scored user has a list
     meant = _meant(read_run, named, chosen)
 
     def score(name: str) -> tuple[dict[str, np.ndarray], dict[str, int], list[str]]:
         run = _read(read_run, name, named[name], chosen if name in meant else chosen.by_heading_only())
         seen.append(run.seen)
-        sheets[f"run {name}"] = run.sheet
+        sheets[f"run {name}"], listed[name] = run.sheet, lists.positions(held_out.user_ids, run.user_ids) >= 0
         return _score(name, run, held_out, k)
 
     with ThreadPoolExecutor(min(machine.cores() + 1, 8)) as pool:
@@ -110,7 +109,7 @@ def compare(truth: Any, runs: Any, k: int = 10, metric: str = "ndcg", **options:
         metric=metric,
         users=len(held_out.user_ids),
         metrics={name: {key: float(run[key].mean()) for key in eval_core.METRICS} for name, run in per_user.items()},
-        comparisons=stats.compare({name: run[metric] for name, run in per_user.items()}),
+        comparisons=borne_out({name: run[metric] for name, run in per_user.items()}, listed),
         counts=dict(zip(named, counts, strict=True)),
         notes=_truth_notes(held_out) + [note for of_run in notes for note in of_run],
         user_ids=held_out.user_ids.to_pylist(),

@@ -14,6 +14,7 @@ from soundcheck.data.merge import starts
 from soundcheck.data.settings import Dialect
 from soundcheck.data.table import Table, read
 from soundcheck.survey.sheet import Question, Sheet
+from soundcheck.system import grids
 from soundcheck.system.errors import UserError
 
 PADDING = "-1"  # what implicit and faiss put where a list runs out
@@ -65,13 +66,14 @@ def read_truth(path: Path, options: Options) -> Truth:
     return Truth(scored, item_ids, pairs, graded, len(user_ids) - len(scored), sheet, table.seen)
 
 
-def read_run(path: Path, options: Options, k: int, padded: bool) -> Run:
-    """With `padded`, the item -1 is no item."""
+def read_run(path: Path, options: Options, k: int, users: pa.Array, items: pa.Array) -> Run:
+    """`users` and `items` are the ids that the lists are to be matched with."""
     sheet = roles.of_run(path, options)
     table = _rows(sheet, options)
     (user, user_ids), (item, item_ids) = table.required_ids("user"), table.required_ids("item")
-    if padded:
-        table.drop(item == pc.index(item_ids, PADDING).as_py(), "padding")
+    user_ids, item_ids = _as_meant(user_ids, users), _as_meant(item_ids, items)
+    if pc.index(items, PADDING).as_py() < 0:
+        table.drop(_padding(user, item == pc.index(item_ids, PADDING).as_py()), "padding")
     given = {role: _numbers(table, role, options)[table.keep] for role in ("score", "rank") if role in table.columns}
     user, item, table.lines = user[table.keep], item[table.keep], table.lines[table.keep]
     if not len(user):
@@ -95,6 +97,24 @@ def read_run(path: Path, options: Options, k: int, padded: bool) -> Run:
     return Run(
         user_ids.take(used), item_ids, user, item[order[top]], rank[top], tied[top], ordered_by, sheet, table.seen
     )
+
+
+def _as_meant(ids: pa.Array, known: pa.Array) -> pa.Array:
+    """Without the apostrophes that guard a CSV's cells, unless the known ids show that they are part of the ids."""
+    if not pc.any(pc.starts_with(ids, "'")).as_py():
+        return ids
+    bare = pa.array([grids.unguarded(id_) for id_ in ids.to_pylist()], pa.string())
+    guarded = [grids.inert(id_) for id_ in bare.to_pylist()] == ids.to_pylist()
+    return bare if guarded and (positions(bare, known) >= 0).sum() >= (positions(ids, known) >= 0).sum() else ids
+
+
+def _padding(user: np.ndarray, suspect: np.ndarray) -> np.ndarray:
+    """Padding ends a list, or repeats in one. An item that only happens to be called -1 keeps its place."""
+    if not suspect.any() or np.bincount(user[suspect]).max() > 1:
+        return suspect
+    last = np.zeros(user.max() + 1, np.int64)
+    np.maximum.at(last, user, np.arange(len(user)))
+    return suspect & (last[user] == np.arange(len(user)))
 
 
 def _rows(sheet: Sheet, options: Options) -> Table:

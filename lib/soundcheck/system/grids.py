@@ -12,6 +12,15 @@ _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}", "−": "$-$"},
 }
+# pdfLaTeX has Greek letters only in formulas.
+_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi "
+    "omega"
+)
+_LATEX |= {char: f"$\\{name}$" for char, name in zip("αβγδεζηθικλμνξπρστυφχψω", _GREEK.split(), strict=True)}
+_LATEX |= {char.upper(): _LATEX[char].title() for char in "γδθλξπσυφψω"}
+# A signed number is none. Text that already looks guarded is, so that no two cells are written alike.
+_FORMULA = r"'*(?![-+][0-9]+\.?[0-9]*\Z)[-=+@\t\r]"
 
 
 def plain(rows: Rows, sides: str = "") -> str:
@@ -38,8 +47,12 @@ def latex(rows: Rows, sides: str) -> str:
 
 
 def inert(cell: Any) -> Any:
-    """With an apostrophe before text that a spreadsheet would run as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+    """With an apostrophe before text that a spreadsheet would run as a formula. `unguarded` takes it off again."""
+    return f"'{cell}" if isinstance(cell, str) and re.match(_FORMULA, cell) else cell
+
+
+def unguarded(cell: str) -> str:
+    return re.sub(f"^'(?={_FORMULA})", "", cell)
 
 
 def markdown_text(text: str) -> str:
