@@ -44,6 +44,8 @@ def ensure(study: params.Params, *, whole: bool = False, download: bool = True, 
         history = Log(study.records).history
         if reason := siblings.resealed(history, study):
             raise UserError(reason)
+        if not history.unsealed:  # a study that is past its unsealing keeps the split that it had
+            study.split.suits(study.data)
         stored = json.loads((folder / INDEX).read_bytes()) if (folder / INDEX).exists() and not afresh else {}
         settings = files.digest([study.split_hash, files.harness()])
         damaged = {name for name, sha in stored.get("files", {}).items() if not files.intact(folder / name, sha)}
@@ -159,7 +161,6 @@ def _rebuild(study: params.Params, history: History, source: list[str], settings
     from soundcheck.data.load import REPLACED, has_times, load
 
     rule = study.split
-    rule.suits(study.data)
     timed = rule.by in ("time", "timeline") or (rule.by == "last" and has_times(study.data, study.root))
     events = load(study.data, study.root, keep_time=timed)
     if events.time is not None and not np.ptp(events.time) and not history.results:
@@ -222,14 +223,14 @@ def _smallest(values: np.ndarray, group: np.ndarray, groups: int) -> np.ndarray:
 
 
 def _refuse_another(history: History, split: dict[str, Any]) -> None:
-    if history.results and split["hashes"] != history.split.hashes:
+    if history.split_is_fixed and split["hashes"] != history.split.hashes:
         what = (
             "data has"
             if all(split["rule"][key] == value for key, value in history.split.rule.items())
             else "split settings have"
         )
         raise UserError(
-            f"The {what} changed since this study's first result, and scores on two splits cannot be compared. "
+            f"The {what} changed since this study's first trial or try, and scores on two splits cannot be compared. "
             "Undo the change, or copy the parameter file under a new name to start another study."
         )
 

@@ -1,12 +1,14 @@
+import importlib.metadata
 import shutil
 from collections import Counter
 from pathlib import Path
 
 import pytest
-from kit import ROOT, cli, drawn, edit, make_study
+from kit import ROOT, cli, drawn, edit, make_study, random_matrix
 
 from soundcheck import Study, UserError
 from soundcheck.config import params, space
+from soundcheck.search import plan
 from soundcheck.system import machine
 
 
@@ -97,3 +99,22 @@ def test_a_fixed_setting_holds_in_the_untuned_run_and_in_the_sweep(tmp_path):
     by_role = {trial.role: trial.settings for trial in drawn(path).trials}
     assert by_role["untuned"] == {"factors": 4, "iterations": 3, "confidence": 2, "regularization": 0.01}
     assert by_role["sweep"] == by_role["untuned"] | {"factors": 8}
+
+
+def test_a_try_that_cannot_fit_is_refused_and_not_counted(tmp_path, monkeypatch):
+    study = Study(make_study(tmp_path))
+    monkeypatch.setattr(machine, "memory", lambda: 2**30)
+    with pytest.raises(UserError, match=r"als .* needs about 3\.2 GiB"):
+        study.try_model("als", factors=10**6)
+    assert not study.history.tries
+
+
+@pytest.mark.parametrize(("repeated", "counted"), [(0, False), (2, False), (500, True)])
+def test_a_few_repeated_rows_are_not_counts(repeated, counted):
+    train = random_matrix(200, 100, 0.5).sign()
+    train.data[:repeated] = 2
+    assert plan.facts(train).counted == counted
+
+
+def test_the_version():
+    assert cli("--version").stdout == f"soundcheck {importlib.metadata.version('soundcheck')}\n"

@@ -1,12 +1,14 @@
 """Every protocol keeps its parts apart, and keeps what is held out from every model."""
 
 import random
+import shutil
 from datetime import UTC, datetime
 
 import numpy as np
 import pandas as pd
 import pytest
 from kit import QUICK, cli, drawn, edit, make_study, only_chapters, page_text, plays, told, write_rows
+from test_audit import failures, rechain
 
 import eval_core
 import make_split
@@ -239,3 +241,35 @@ def test_an_own_model_that_cannot_fold_in_is_refused_when_the_plan_is_registered
     path = make_study(tmp_path, {"mine": {"class": "mine.Mine"}}, split={"by": "users"})
     (tmp_path / "mine.py").write_text("class Mine:\n    fit = score = print")
     assert "needs score_histories" in cli("run", path, ok=False).stderr and not (tmp_path / "records").exists()
+
+
+def test_a_try_fixes_the_split(tmp_path):
+    path = study_of(tmp_path, "timeline", dated(), search_test="2020-11-15", holdout="2020-12-01")
+    Study(path).try_model("popularity")
+    edit(path, "split", {"by": "timeline", "search_test": "2020-11-01", "holdout": "2020-11-15"})
+    shutil.rmtree(tmp_path / ".soundcheck")
+    for step in Study(path).run, lambda: Study(path).try_model("popularity"):
+        with pytest.raises(UserError, match="split settings have changed"):
+            step()
+    rechain(path, lambda entries: [*entries, entries[0] | {"hashes": {}}])
+    assert "changes the split" in failures(path)["order"]
+
+
+def test_a_validation_file_by_time_needs_a_test_file(tmp_path):
+    rows = dated()
+    path = study_of(tmp_path, "time", [row for row in rows if row[2] < START + 80 * DAY])
+    write_rows(tmp_path / "valid.csv", [row for row in rows if row[2] >= START + 80 * DAY], HEADER)
+    edit(path, "data.validation", "valid.csv")
+    with pytest.raises(UserError, match="would see each user's future"):
+        Study(path).register()
+
+
+def test_a_plan_knows_nothing_of_who_and_what_comes_after_the_cuts(tmp_path):
+    late = [(f"late {n}", f"new {n}", START + 99 * DAY) for n in range(12_000)]
+    plans = []
+    for name, rows in ("a", dated()), ("b", dated() + late):
+        cuts = {"search_test": "2020-11-15", "holdout": "2020-12-01"}
+        study = Study(study_of(tmp_path / name, "timeline", rows, {"multvae": {}, "bm25": {}}, **cuts))
+        study.register()
+        plans.append((study.history.plan.models, study.history.plan.trials))
+    assert plans[0] == plans[1]

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 
+import optuna
 import pytest
 from kit import ROOT, cli, command, copied, drawn, edit, make_study, results, told
 from test_audit import failures, rechain
@@ -111,6 +112,7 @@ def test_hopeless_trials_are_pruned_and_refits_keep_the_best_epoch(tuned):
     best = history.results[history.finalists["bpr"]]
     assert {run.epochs for run in history.runs("bpr", "search_test")} == {best.epochs} != {best.curve[-1][0]}
     assert not failures(tuned) and "When to stop training" in told("search", tuned)
+    assert f"optuna {optuna.__version__}" in told("audit", tuned)
 
 
 @pytest.mark.xdist_group("adaptive")

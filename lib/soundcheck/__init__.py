@@ -5,6 +5,7 @@ from typing import Any
 
 from soundcheck.system.errors import refuse_windows
 
+__version__ = "0.1.0"
 _HOMES = {
     "Recommender": "soundcheck.serve.recommender",
     "Study": "soundcheck.study.lifecycle",

@@ -89,8 +89,10 @@ def _out_of_turn(entry: events.AnyEvent, before: History) -> str | None:
     if before.closed or before.unsealed != of_unsealing:
         return "comes after the unsealing" if before.unsealed else "comes before any unsealing"
     match entry:
-        case events.Split() if before.results and entry.hashes != before.split.hashes:
+        case events.Split() if before.split_is_fixed and entry.hashes != before.split.hashes:
             return "changes the split of a study with results"
+        case events.Try() if not before.splits and entry.format > 2:  # format 2 logged no split for a try
+            return "has no split before it"
         case events.Plan() if not before.splits or (before.plans and not entry.reason):
             return "has no split before it, or changes the plan with no reason"
         case events.Proposal() if before.owed.get(entry.model, 0) < len(entry.trials):
@@ -155,7 +157,7 @@ def _plan(params: Params, found: Records, problems: Problems) -> str:
         problems.append(f"the budgets are unequal: {dict(budgets)}")
     problems += [f"{change} is not as it was registered" for change in plan.changes(history, params)]
     # Other settings are harmless if the data shows that they give the logged split, as when a file has moved.
-    if history.split.settings != params.split_hash and not splitter.at_hand(params):
+    if history.split.settings != site.original_split_hash(params) and not splitter.at_hand(params):
         problems.append("`data` or `split` in the parameter file is not what made the study's split")
     unchecked = [name for name, model in history.models.items() if model.own_class and not model.syntax]
     note = f"; only --replay checks the source of {', '.join(unchecked)}" if history.closed and unchecked else ""

@@ -10,8 +10,14 @@ from soundcheck.audit.problems import Problems, Skipped
 from soundcheck.config.params import Params
 from soundcheck.record.history import History
 from soundcheck.record.ranks import Records
+from soundcheck.site import publish
 from soundcheck.site.outputs import MANIFEST, as_csv
 from soundcheck.system import files
+
+
+def original_split_hash(params: Params) -> str:
+    """A site's copy of a parameter file has no local paths, so the site says which settings it was made from."""
+    return publish.manifest(params.root, MANIFEST).get("settings", {}).get(params.split_hash, params.split_hash)
 
 
 def figures(params: Params, found: Records, problems: Problems) -> str:

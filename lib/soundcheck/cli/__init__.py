@@ -3,6 +3,7 @@
 import argparse
 import importlib
 
+from soundcheck import __version__
 from soundcheck.system.errors import refuse_windows, reported
 
 # Each is a module here with `configure` and `run`, which imports nothing heavy until it runs.
@@ -11,6 +12,7 @@ COMMANDS = "demo init inspect try run status promote unseal render preview upgra
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="soundcheck", description=__doc__)
+    parser.add_argument("--version", action="version", version=f"soundcheck {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in COMMANDS.split():
         module = importlib.import_module(f"{__name__}.{name}")

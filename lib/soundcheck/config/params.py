@@ -63,6 +63,11 @@ class SplitSettings(Section):
             raise UserError(
                 f"A published `test` or `validation` file is a split already, so `{self.by}` cannot be used."
             )
+        if data.validation and not data.test and self.by == "time":
+            raise UserError(
+                "With `validation` and no `test`, `by: time` would take the holdout from before search-test, and the "
+                "final models would see each user's future. Give `test` too, or list the validation file under `files`."
+            )
 
 
 class Primary(Section):

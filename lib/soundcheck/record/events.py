@@ -117,6 +117,7 @@ class Proposal(Event):
     event: Literal["proposal"] = "proposal"
     model: str
     trials: list[PlannedTrial]
+    versions: dict[str, str] = {}  # of the sampler's library
 
 
 class Try(Event):

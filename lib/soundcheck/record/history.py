@@ -74,6 +74,13 @@ class History:
         return self.splits[-1]
 
     @property
+    def split_is_fixed(self) -> bool:
+        """From the first fit on it. Even a try that was stopped may have shown scores."""
+        return bool(self.splits) and any(
+            fit.line > self.splits[0].line for fit in [*self.tries, *self.results.values()]
+        )
+
+    @property
     def plan(self) -> events.Plan:
         return self.plans[-1]
 

@@ -18,7 +18,7 @@ from soundcheck.system import files
 from soundcheck.system.errors import UserError
 from soundcheck.system.settings import explain
 
-FORMAT = 2  # of the lines that are written now; each line names its own
+FORMAT = 3  # of the lines that are written now; each line names its own
 Fields = dict[str, Any]
 
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
 ROLES = ("search", "untuned", "sweep")
+COUNTED = 0.01  # of the pairs. Fewer with an unusual count are stray repeats, and not worth a dimension of a search.
 # The built-in models' labels, and the names that Vega mistakes for properties of a JavaScript object.
 TAKEN_LABELS = {model.label for model in MODELS.values()} | {"constructor", "toString", "valueOf", "hasOwnProperty"}
 
@@ -61,10 +62,12 @@ def _differences(old: Any, new: Any, path: str = "") -> list[str]:
     return [path.replace(".sources.", "the source of ") if path.startswith(".sources.") else path.removeprefix(".")]
 
 
-def facts(train: "csr_matrix", shape: tuple[int, int]) -> TrainFacts:
+def facts(train: "csr_matrix") -> TrainFacts:
+    """From the matrix that models are fitted on, and nothing else."""
     import numpy as np
 
-    return TrainFacts(*shape, bool(np.ptp(train.data)), float(np.log1p(train.data, dtype=float).mean()))
+    counted = np.mean(train.data != np.median(train.data)) >= COUNTED
+    return TrainFacts(train.shape[0], train.shape[1], bool(counted), float(np.log1p(train.data, dtype=float).mean()))
 
 
 def drafts(params: Params) -> list[Draft]:

@@ -1,5 +1,6 @@
 """The adaptive strategy. A model's next batch depends only on its finished batches, and so not on workers or timing."""
 
+from importlib.metadata import version
 from typing import Any
 
 from soundcheck.config import space
@@ -32,7 +33,7 @@ def _batch(history: History, model: str, size: int) -> events.Proposal:
         trial: dict[str, Any] = {"model": model, "role": "search", "settings": settings, "seed": plan.search.seed}
         trial |= {"bar": max(scores)} if scores and history.stops_early(model, settings) else {}
         trials.append(events.PlannedTrial(id=f"{model}-{files.digest([trial, context, place])[:8]}", **trial))
-    return events.Proposal(model=model, trials=trials)
+    return events.Proposal(model=model, trials=trials, versions={"optuna": version("optuna")})
 
 
 def _sampled(history: History, model: str, count: int, taken: list[space.Settings]) -> list[space.Settings]:

@@ -2,9 +2,13 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
+from typing import Any
+
+import yaml
 
 from soundcheck.config import params
 from soundcheck.record.events import Stored
@@ -14,6 +18,7 @@ from soundcheck.site.contents import Page, Recorded
 from soundcheck.site.outputs import MANIFEST
 from soundcheck.system import files
 from soundcheck.system.errors import UserError
+from soundcheck.system.settings import read_yaml
 
 
 def render(root: str | os.PathLike[str] = ".", again: bool = False) -> Path:
@@ -54,7 +59,9 @@ def _assemble(site: Path, pages: list[Page], folders: dict[str, Path], studies: 
     (site / "assets" / "search-index.js").write_text(navigation.search_index(pages, html), encoding="utf-8")
     for study in studies:
         _add_records(site, study)
+    published = [study.params for study in studies if study.params.publish_records]
     manifest = {
+        "settings": {_add_params(site, study).split_hash: study.split_hash for study in published},
         # The log's length at the time, so that an audit can tell a site that is merely old from one that is wrong.
         "studies": {
             study.params.name: [len(study.history.entries), study.history.entries[-1].hash] for study in studies
@@ -73,9 +80,27 @@ def _add_records(site: Path, study: Recorded) -> None:
     wanted = [records / "log.jsonl"]
     if study.params.publish_records:
         stored = [records / entry.file for entry in study.history.entries if isinstance(entry, Stored) and entry.file]
-        wanted += filter(None, [*stored, *records.glob("head.json"), params.find(root, study.params.name)])
+        wanted += [*stored, *records.glob("head.json")]
     for path in wanted:
         files.write(site / path.relative_to(root), path.read_bytes())
+
+
+def _add_params(site: Path, study: params.Params) -> params.Params:
+    """The parameter file as the site has it: a data file outside the report is known only by its name."""
+    path = params.find(study.root, study.name)
+    assert path
+    given, copy = read_yaml(path), site / path.relative_to(study.root)
+    shown = given | {"data": _without_folders(given["data"])}
+    files.write(copy, path.read_bytes() if shown == given else yaml.safe_dump(shown, sort_keys=False).encode())
+    return params.load(copy)
+
+
+def _without_folders(given: Any) -> Any:
+    if isinstance(given, dict):
+        return {key: _without_folders(value) for key, value in given.items()}
+    if isinstance(given, list):
+        return [_without_folders(value) for value in given]
+    return Path(given).name if isinstance(given, str) and re.match(r"(/|~\w*/|\.\./|file:).", given) else given
 
 
 def _vega(cache: Path) -> bytes:

@@ -15,6 +15,7 @@ from soundcheck.record.history import History
 from soundcheck.record.log import Log
 from soundcheck.record.parts import Parts
 from soundcheck.search import plan
+from soundcheck.search.drafts import Draft
 from soundcheck.study import any_finalist, decision, diagnosis, guards, runner, splitter, trying
 from soundcheck.study.runner import Runner
 from soundcheck.system import files
@@ -74,15 +75,15 @@ class Study:
 
     def try_model(self, model: str, /, **settings: Any) -> events.Try:
         """One fit in this process, scored on search-test. It is logged and counted, and cannot be promoted."""
-
-        def record(tried: events.Try) -> None:
-            with self._turn() as log:
-                guards.still_open(log.history, "try")
-                log.append(tried)
-
-        guards.never_resealed(self.history, self.params)
-        guards.still_open(self.history, "try")
-        return trying.once(self.params, model, space.with_numbers(settings), record)
+        with self._turn() as log:
+            guards.still_open(log.history, "try")
+            if model not in self.params.search.models:
+                raise UserError(
+                    f"{model} is not under `search.models`. There are: {', '.join(self.params.search.models)}."
+                )
+            draft, split = Draft(model, self.params), splitter.split(self.params)
+            self._log_split(log, split)
+            return trying.once(draft, space.with_numbers(settings), log)
 
     def promote(
         self, trials: Iterable[str] = (), *, reason: str = "", best: bool = False, file: str | Path | None = None
@@ -183,7 +184,7 @@ class Study:
         drafts = plan.drafts(self.params) if changes or not history.plans else []
         split, drawn = splitter.split(self.params), None
         if drafts:
-            train = plan.facts(runner.data_for(self.params, split, SEARCH_TEST).fitted_on, split.shape)
+            train = plan.facts(runner.data_for(self.params, split, SEARCH_TEST).fitted_on)
             drawn = plan.draw_up(self.params, drafts, train, history)
         if not self.scheduler:  # a cluster's memory is not this machine's
             proposed = History([*history.entries, drawn]) if drawn else history
