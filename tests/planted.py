@@ -33,10 +33,10 @@ class Trial:
 class Planted:
     """A study under `root`, a step at a time. `sizes` is each user's number of train, search-test and holdout items."""
 
-    def __init__(self, root, sizes, items=200, metric="recall", k=10, name="study"):
+    def __init__(self, root, sizes, items=200, metric="recall", k=10, name="study", focus=None):
         self.path, self.folder = root / "params" / f"{name}.yml", root / "records" / name
         self.log, self.sizes, self.primary = Log(self.folder), np.array(sizes), {"metric": metric, "k": k}
-        self.history, self.trials = self.log.history, {}
+        self.history, self.trials, self.focus = self.log.history, {}, {"focus": focus} if focus else {}
         self._split(items)
 
     @property
@@ -96,7 +96,7 @@ class Planted:
         self.log.append(split)
 
     def _plan(self, trials, **amendment):
-        search = {"trials": 2, "models": _spaces(trials, "search"), "sweeps": _spaces(trials, "sweep")}
+        search = {"trials": 2, "models": _spaces(trials, "search"), "sweeps": _spaces(trials, "sweep"), **self.focus}
         spec = {"primary": self.primary, "search": search, "sources": {}}
         plan = events.Plan(
             harness=files.harness(),

@@ -10,9 +10,10 @@ from soundcheck.record.events import SEARCH_TEST
 from soundcheck.site import contents
 
 
-def plant(root, name, ranks, **settings):
+def plant(root, name, ranks, metric="recall", sealed=False, focus=None, **settings):
     trials = [Trial(f"{model}-only", own) for model, own in ranks.items()]
-    path = Planted(root, SIZES, name=name).search(*trials).refit(SEARCH_TEST).diagnose().close().path
+    study = Planted(root, SIZES, name=name, metric=metric, focus=focus).search(*trials).refit(SEARCH_TEST).diagnose()
+    path = study.path if sealed else study.close().path
     for key, value in settings.items():
         edit(path, key, value)
     return path
@@ -70,3 +71,18 @@ def test_a_reproduction_that_is_off_is_named(tmp_path):
     targets = [{"model": model, "source": "A paper", "scores": {"recall": score}} for model, score in published.items()]
     page = told("across", plant(tmp_path, "check", {"ease": found(70), "bm25": found(50)}, reproduces=targets))
     assert "for 1 of 2 models. Further off: BM25 on check." in page and "0.5000 / 0.5100" in page
+
+
+@pytest.mark.parametrize(
+    ("later", "phrase", "survives"),
+    [
+        ({"sealed": True}, "too early to tell", False),
+        ({"metric": "ndcg"}, "decided by Recall@10, and the later by NDCG@10", False),
+        ({"focus": "ease"}, "corrected for 2 pairs and not 3", True),
+    ],
+)
+def test_a_win_survives_only_the_same_test_on_a_holdout(tmp_path, later, phrase, survives):
+    ranks = {"ease": found(70), "bm25": found(40), "popularity": found(10)}
+    plant(tmp_path, "first", ranks)
+    page = told("across", plant(tmp_path, "then", ranks, repeats="first", **later))
+    assert phrase in page and ("Survived" in page) == survives

@@ -107,6 +107,16 @@ def test_numbered_ids_are_hidden_and_numbered_groups_are_not(monkeypatch):
     assert hidden[["age", "history"]].equals(frame[["age", "history"]])
 
 
+def test_ages_that_happen_to_be_ids_stay_and_renamed_ids_go(monkeypatch):
+    monkeypatch.setattr(privacy, "handed_out", {str(n) for n in range(1, 500)})
+    frame = pd.DataFrame({"user": map(str, range(1, 500)), "age": [str(18 + n % 50) for n in range(499)], "ndcg": 0.1})
+    by_age = frame.groupby("age").agg(users=("ndcg", "size"))
+    assert privacy.anonymous(frame).age.equals(frame.age) and privacy.anonymous(by_age).equals(by_age)
+    for heading, rows in ("who", frame[::20]), ("listener_id", frame[:3]):
+        shown = privacy.anonymous(rows.rename(columns={"user": heading}))
+        assert shown[heading].str.startswith("#").all() and shown.age.equals(rows.age)
+
+
 def test_scores_per_user(closed):
     study = Study(closed)
     frame = study.per_user("holdout", k=100)
@@ -157,6 +167,12 @@ def test_upgrade_leaves_an_edited_chapter_of_this_version_and_tells_of_edits_in_
     assert replaced.edited and "Six measures" in replaced.old_copy.read_text()
     new = nbformat.read(replaced.chapter, 4)
     assert new.metadata.soundcheck.studies == ["mine"] and 'name = "mine"' in new.cells[0].source
+
+
+def test_upgrade_leaves_an_authors_chapter_that_has_a_stock_ones_name(tmp_path):
+    add_chapter(tmp_path, "20-search.ipynb", "# My own search", label="My search")
+    add_chapter(tmp_path, "21-holdout.ipynb", "# Begun from a copy", label="Mine", stock="earlier")
+    assert upgrade.upgrade(tmp_path) == []
 
 
 def test_outside_a_build_a_chart_has_a_fixed_width_and_a_picture(searched):

@@ -153,3 +153,16 @@ def test_no_kernel_outlives_a_build_that_is_killed(built):
     build.kill(), build.wait()
     _, left = psutil.wait_procs(kernels, timeout=10)
     assert len(kernels) >= 3 and not [process for process in left if process.status() != psutil.STATUS_ZOMBIE]
+
+
+def test_promote_renews_the_site_which_audits_alone_and_holds_no_local_path(tmp_path):
+    root = tmp_path / "report"
+    path = make_study(root, QUICK, publish_records=True)
+    edit(path, "data.files", str((root / "plays.csv").rename(tmp_path / "plays.csv"))), only_chapters(root, "08-")
+    cli("run", path), cli("promote", path, "--best", "--reason", "They led by far.")
+    site = (root / "_site").rename(tmp_path / "elsewhere")
+    assert "They led by far." in page_text(site / "index.html")
+    assert not [file for file in site.rglob("*.*") if file.is_file() and bytes(tmp_path) in file.read_bytes()]
+    assert "figures match" in cli("audit", site / "params" / "study.yml").stdout
+    edit(site / "params" / "study.yml", "data.files", "other.csv")
+    assert "is not what made the study's split" in cli("audit", site / "params" / "study.yml", ok=False).stdout

@@ -126,7 +126,7 @@ UNTRUE = [
     ("defaults win", "baselines", "gains the most"),
     ("defaults win", "baselines", "come first"),
     ("factors hurt", "search", "weak regularisation"),
-    ("factors hurt", "search", "factors help"),
+    ("factors hurt", "search", "The largest model scores highest"),
     ("tie", "findings", "beats"),
     ("tie", "baselines", "buy a better score"),  # all of a model's trials score the same
     ("tie", "holdout", "places from search-test"),

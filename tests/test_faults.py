@@ -223,7 +223,6 @@ def interrupt(arguments, root, delay, whole_group):
     assert process.returncode == -signal.SIGKILL
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(max(1, int(os.environ.get("SOUNDCHECK_KILLS", 4)) // 4)))
 def test_kill_9_at_a_seeded_point_of_each_step(tmp_path, unbroken, seed):
     (expected, seconds), rng = unbroken, random.Random(seed)

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -13,6 +14,8 @@ from kit import QUICK, ROOT, cli, close, make_study, plays, write_rows
 
 import soundcheck
 from soundcheck import Study, UserError
+from soundcheck.serve import everyone
+from soundcheck.system import files
 
 
 def read_csv(path):
@@ -74,12 +77,64 @@ def test_a_sealed_study_says_so_and_only_our_own_files_are_replaced(searched, tm
         soundcheck.export(searched.parents[1], to, figures=False)
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_the_tables_compile_and_fit(closed_once, tmp_path):
-    soundcheck.export(closed_once.parents[1], tmp_path, cutoffs=[5, 10], figures=False)
-    body = r"\begin{document}x\input{results}\input{settings}\end{document}"
-    (tmp_path / "main.tex").write_text(r"\documentclass[twocolumn]{article}\usepackage{booktabs}" + body)
-    subprocess.run(["pdflatex", "-halt-on-error", "main.tex"], cwd=tmp_path, check=True, capture_output=True)
+@pytest.mark.skipif(not shutil.which("pdflatex") and not os.environ.get("CI"), reason="needs pdflatex")
+def test_the_tables_of_every_built_in_model_and_of_an_awkward_title_compile_and_fit(published, closed_once, tmp_path):
+    soundcheck.export(published, tmp_path / "all", studies=["demo", "lastfm-2k-again"], figures=False)
+    soundcheck.export(closed_once.parents[1], tmp_path / "awkward", cutoffs=[5, 10], figures=False)
+    assert r"RP3$\beta$" in (tmp_path / "all/results.tex").read_text()
+    body = r"\begin{document}x\input{all/results}\input{all/settings}\input{awkward/results}\input{awkward/settings}"
+    preamble = r"\documentclass[twocolumn]{article}\usepackage{booktabs}"
+    (tmp_path / "main.tex").write_text(preamble + body + r"\end{document}")
+    done = subprocess.run(["pdflatex", "-halt-on-error", "main.tex"], cwd=tmp_path, capture_output=True)
+    assert done.returncode == 0 and b"Float too large" not in done.stdout, done.stdout
+
+
+def test_the_methods_say_all_that_the_verdicts_rest_on(tmp_path):
+    soundcheck.export(ROOT, tmp_path, studies=["lastfm-2k-again"], figures=False)
+    methods = (tmp_path / "methods.md").read_text()
+    for phrase in [
+        "at random (seed 2027)",
+        "t-test",
+        "9,000 resamples",
+        "log(1 + its count) to the power",
+        "BPR and Mult-VAE took steps",
+        "average over the later epochs",
+        "Mult-VAE has no hidden layer",
+        "MRR is 1 /",
+        "Recall and MAP are not capped",
+    ]:
+        assert phrase in methods
+
+
+def test_an_interrupted_export_does_not_block_the_next(closed_once, tmp_path, monkeypatch):
+    root, write = closed_once.parents[1], files.write
+
+    def interrupted(path, content):
+        if path == tmp_path / "results.md":
+            raise KeyboardInterrupt
+        write(path, content)
+
+    soundcheck.export(root, tmp_path, figures=False)
+    for decimals in 2, 3:
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(files, "write", interrupted)
+            soundcheck.export(root, tmp_path, decimals=decimals, figures=False)
+    soundcheck.export(root, tmp_path, decimals=5, figures=False)
+    assert re.search(r"0\.\d{5}", (tmp_path / "results.md").read_text())
+
+
+@pytest.mark.parametrize("truth_file", ["truth.csv", "truth.parquet"])
+def test_every_id_that_we_write_comes_back_the_same(tmp_path, truth_file):
+    ids = ["-1006", "-1", "+44", "-x", "=1+1", "'=1+1", "''@a", "'Til", "007", "NA", 'a, "b"', "#1"]
+    user, item = np.divmod(np.arange(len(ids) ** 2), len(ids))
+    held = (user == item) & (user != 1)  # so the item -1 is in no one's truth
+    truth = pd.DataFrame({"user": np.take(ids, user[held]), "item": np.take(ids, item[held])})
+    truth.to_csv(tmp_path / "truth.csv", index=False), truth.to_parquet(tmp_path / "truth.parquet")
+    for name in "lists.csv", "lists.parquet":
+        everyone.write(tmp_path / name, [(user, item, item + 1, 1 / (item + 1))], ids, ids, "tag")
+        result = soundcheck.compare(tmp_path / truth_file, {"run": tmp_path / name}, k=20)
+        assert list(result.per_user["run"]["mrr"]) == [1 / (ids.index(id_) + 1) for id_ in result.user_ids]
+    assert [row["item"] for row in read_csv(tmp_path / "lists.csv")[:5]] == ["-1006", "-1", "+44", "'-x", "'=1+1"]
 
 
 def same_as_single_requests(system, lists, played):
@@ -132,5 +187,7 @@ def test_init_adds_a_study_by_name(tmp_path):
     second = Study(tmp_path / "params/second.yml").params
     assert (second.name, second.data.columns.name) == ("second", "shown")
     assert not (tmp_path / "chapters/04-ranking.ipynb").exists()
+    mistyped = cli("init", tmp_path, "--data", tmp_path / "a.csv", "--name", "showm", ok=False).stderr
+    assert "did you mean 'shown'" in mistyped and not (tmp_path / "params/showm.yml").exists()
     with pytest.raises(UserError, match="may hold only"):
         soundcheck.init(tmp_path, tmp_path / "a.csv", name="../up")

@@ -5,6 +5,7 @@ import lzma
 import re
 import shutil
 import subprocess
+import sys
 import urllib.request
 
 import altair as alt
@@ -32,7 +33,6 @@ def test_chapters_are_stored_without_outputs():
     assert len(cells) > 50 and not any(cell.get("outputs") for cell in cells)
 
 
-@pytest.mark.slow
 def test_a_chapter_computes_what_is_missing_and_the_view_refits_nothing(tmp_path):
     path = make_study(tmp_path, QUICK)
     status, shown = papermill("search", tmp_path, "-f", path)
@@ -175,3 +175,18 @@ def test_the_demo_starts_afresh_when_its_parameters_change(published, tmp_path):
         and len(history.results) == 4
         and history.planned[history.finalists["ease"]].settings["popularity"] == 0.2
     )
+
+
+def test_a_downloaded_notebook_reruns_its_own_study_under_other_parameters(built):
+    root = built.parents[1]
+    rerun = [sys.executable, "-m", "papermill", "_site/notebooks/study-06-search.ipynb", "out.ipynb", "-p", "k", "20"]
+    subprocess.run(rerun, cwd=root, check=True, capture_output=True)
+    records = Study(built).records
+    best = max(records.metrics(run, 20)["ndcg"].mean() for run in records.history.results.values())
+    assert f"highest NDCG&#64;20 on search-test, {best:.4f}" in (root / "out.ipynb").read_text()
+
+
+def test_a_table_cites_its_lines_every_time(closed_once):
+    records = Study(closed_once).records
+    first, second = (tables.pairs(records, "holdout", 10).attrs["lines"] for _ in range(2))
+    assert first == second and len(first) > 10

@@ -1,9 +1,11 @@
 """Start a report on your own data file."""
 
 import argparse
+import difflib
 from pathlib import Path
 
 from soundcheck.cli import inspect, terminal
+from soundcheck.system.errors import UserError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +32,20 @@ def _names(args: argparse.Namespace) -> tuple[str, str | None]:
     given, args.name = args.name or [], None
     header = detect(args.data, inspect.settings_from(args, args.data)).header if given else None
     columns = [name for name in given if name.isdecimal() or plain(name) in map(plain, ["none", *(header or [])])]
-    return next((name for name in given if name not in columns), "study"), next(iter(columns), None)
+    names = [name for name in given if name not in columns]
+    if len(names) > 1 or len(columns) > 1:
+        raise UserError(
+            f"--name takes one name for the study and one column. The columns are: {', '.join(header or [])}."
+        )
+    if names and not columns:
+        if near := difflib.get_close_matches(plain(names[0]), map(plain, header or []), 1, cutoff=0.7):
+            meant = next(heading for heading in header or [] if plain(heading) == near[0])
+            raise UserError(
+                f"There is no column {names[0]!r}; did you mean {meant!r}? To call the study {names[0]!r}, add a "
+                "second --name with the column of item names, or none."
+            )
+        print(f"No column is called {names[0]!r}, so that is the study's name.\n")
+    return next(iter(names), "study"), next(iter(columns), None)
 
 
 def run(args: argparse.Namespace) -> None:

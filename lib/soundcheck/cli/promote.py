@@ -3,11 +3,12 @@
 import argparse
 from pathlib import Path
 
-from soundcheck.cli import status, terminal
+from soundcheck.cli import render, status, terminal
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     terminal.add_params(parser)
+    terminal.add_no_site(parser)
     parser.add_argument("trials", nargs="*", metavar="TRIAL", help="trials by name, as `status --trials` lists them")
     parser.add_argument("--best", action="store_true", help="take the leader of every model that has no trial named")
     parser.add_argument("--file", type=Path, help="a decision file that names the finalists by their settings")
@@ -19,4 +20,6 @@ def run(args: argparse.Namespace) -> None:
 
     study = Study(args.params)
     study.promote(args.trials, reason=args.reason, best=args.best, file=args.file)
-    print(f"{status.describe(study.params, study.history)}\n{terminal.next_step(study.history.stage, args.params)}")
+    print(status.describe(study.params, study.history))
+    render.refresh(study.params.root, args.no_site)
+    print(terminal.next_step(study.history.stage, args.params))

@@ -15,6 +15,12 @@ def run(args: argparse.Namespace) -> None:
     build(args.folder, args.again)
 
 
+def refresh(root: Path, no_site: bool) -> None:
+    """A site that is there would go on telling of the study as it was."""
+    if not no_site and (root / "_site").exists():
+        build(root)
+
+
 def build(root: Path, again: bool = False) -> Path:
     from soundcheck.site.site import render
 

@@ -27,6 +27,8 @@ def run(args: argparse.Namespace) -> None:
     )
     when = f", at epoch {tried.epochs}" if tried.epochs else ""
     print(f"On search-test{when}. Tries by hand so far: {len(study.history.tries)}; the report counts them.")
+    if (study.params.root / "_site").exists():
+        print("The site shows this one after `soundcheck render`.")
 
 
 def _setting(typed: str) -> tuple[str, object]:

@@ -28,6 +28,5 @@ def run(args: argparse.Namespace) -> None:
     print(status.describe(study.params, study.history))
     if SERVED in study.history.finalists and not study.params.reproduces:
         study.recommender()  # fitted now, so that the first request is quick
-    if not args.no_site and (study.params.root / "_site").exists():  # or it would go on saying "sealed"
-        render.build(study.params.root)
+    render.refresh(study.params.root, args.no_site)
     print(terminal.next_step("closed", args.params))

@@ -152,10 +152,15 @@ def _captioned(body: str, caption: str, label: str | None, anchor: str = "") -> 
 
 
 def _published(notebook: Any) -> str:
-    """Less papermill's notes and the kernel's warnings, which hold local paths."""
+    """Less papermill's notes and the kernel's warnings, which hold local paths.
+
+    The cell that names the study becomes the notebook's own parameters, or a rerun under papermill would replace it.
+    """
     notebook.metadata.pop("papermill", None)
+    named = any("injected-parameters" in cell.metadata.get("tags", []) for cell in notebook.cells)
+    renamed = {"parameters": "defaults", "injected-parameters": "parameters"} if named else {}
     for cell in notebook.cells:
-        cell.metadata = {"tags": cell.metadata.get("tags", [])}
+        cell.metadata = {"tags": [renamed.get(tag, tag) for tag in cell.metadata.get("tags", [])]}
         if "outputs" in cell:
             cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
     return nbformat.writes(nbformat.from_dict(notebook), indent=None)

@@ -2,22 +2,26 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 
-from soundcheck.tables.users import ID
+from soundcheck.data.columns import HEADINGS, plain
 
 handed_out: set[str] = set()  # in this kernel
-FEWEST = 20  # with fewer different values than this, a column of numbered groups could pass for numbered users
+FEWEST = 10  # different numbers; with fewer, numbered groups could pass for a sample of numbered users
+SPREAD = 0.75  # of the numbered ids, that a sample of them reaches across and ages or years do not
 
 
 def anonymous(frame: pd.DataFrame) -> pd.DataFrame:
     """With a running number in place of each id, so that grouping by user still works."""
     if not handed_out or frame.empty:
         return frame
-    result, known = frame.copy(), frame[ID].astype(str).to_numpy() if list(frame.columns).count(ID) == 1 else None
-    for at, (_, column) in enumerate(frame.items()):
-        copy_of_ids = known is not None and len(frame) >= FEWEST and (column.astype(str).to_numpy() == known).all()
-        if copy_of_ids or _holds_ids(column):
+    columns = [column for _, column in frame.items()]
+    known = [column.astype(str).to_numpy() for column in columns if _is_headed(column) and _holds_ids(column)]
+    result = frame.copy()
+    for at, column in enumerate(columns):
+        copied = len(frame) >= FEWEST and any((column.astype(str).to_numpy() == ids).all() for ids in known)
+        if copied or _holds_ids(column, beside_ids=bool(known)):
             result.isetitem(at, _numbered(column))
     result.index, result.columns = _labels(frame.index), _labels(frame.columns)
     return result
@@ -33,13 +37,29 @@ def _labels(index: pd.Index) -> pd.Index:
     return pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else levels[0]
 
 
-def _holds_ids(values: pd.Series | pd.Index) -> bool:
-    if values.name != ID and pd.api.types.infer_dtype(values) not in ("string", "categorical"):
+def _is_headed(values: pd.Series | pd.Index) -> bool:
+    """As `user` or `listener_id`. A plural heads a count."""
+    heading = plain(str(values.name))
+    return heading in HEADINGS["user"] and not heading.endswith("s")
+
+
+def _holds_ids(values: pd.Series | pd.Index, beside_ids: bool = False) -> bool:
+    headed = _is_headed(values)
+    if not headed and pd.api.types.infer_dtype(values) not in ("string", "categorical"):
         return False
     distinct = {str(value) for value in values.dropna()}
     found = distinct & handed_out
-    certain = values.name == ID or len(found) >= FEWEST or not all(re.fullmatch(r"\d+", text) for text in found)
-    return certain and 2 * len(found) > len(distinct)
+    if headed or not all(map(_is_number, found)):
+        return 2 * len(found) > len(distinct)
+    # A number may be an id by chance. These are ids under another heading only if they look like a sample of them.
+    if beside_ids or found != distinct or len(found) < FEWEST:
+        return False
+    places = np.flatnonzero([id_ in found for id_ in sorted(filter(_is_number, handed_out), key=int)])
+    return bool(np.ptp(places) > SPREAD * len(handed_out))
+
+
+def _is_number(text: str) -> bool:
+    return bool(re.fullmatch(r"-?[0-9]+", text))
 
 
 def _numbered(values: pd.Series | pd.Index) -> list[str]:

@@ -22,10 +22,11 @@ def update(site: Path, new: Path, index: str = MANIFEST) -> None:
     """Write the files of `new`, and remove those that only an earlier build wrote. `index` lists them."""
     site, before, wanted = site.resolve(), manifest(site, index), manifest(new, index)["files"]
     refuse_overwriting(site, wanted, index)
-    # Claimed first, so that after a kill the next build knows them all as its own.
-    files.write(site / index, json.dumps(before | {"files": before["files"] | wanted}).encode())
+    # Claimed first, beside what is there now, so that after a kill the next build knows them all as its own.
+    present = {name: files.sha256(site / name) for name in wanted if (site / name).is_file()}
+    files.write(site / index, json.dumps(before | {"files": before["files"] | wanted, "replacing": present}).encode())
     for name, sha in wanted.items():
-        if not files.intact(site / name, sha):
+        if present.get(name) != sha:
             files.write(site / name, (new / name).read_bytes())
     for name in before["files"].keys() - wanted.keys():
         if (site / name).resolve().is_relative_to(site):

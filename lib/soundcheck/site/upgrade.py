@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,11 +24,18 @@ def stock_for(path: Path) -> Path | None:
     """The stock chapter that a notebook is an outdated copy of. Its number may have changed."""
     named = {_name(stock): stock for stock in starter.STARTER.glob("chapters/*.ipynb")}
     stock, notebook = named.get(_name(path)), starter.read_notebook(path)
-    notes = notebook["metadata"].get(KEY, {})
-    if stock is None or not notes:
+    if stock is None:
         return None
-    current = starter.edition(starter.read_notebook(stock))
-    return None if current in (notes.get("stock"), starter.edition(notebook)) else stock
+    current, mark, edition = (
+        starter.read_notebook(stock),
+        notebook["metadata"][KEY].get("stock"),
+        starter.edition(notebook),
+    )
+    if starter.edition(current) in (mark, edition):
+        return None
+    # The mark goes along when an author begins a chapter from a copy, and the first release set none.
+    marked = mark == edition or (mark and path.name == stock.name)
+    return stock if marked or _headings(notebook) & _headings(current) else None
 
 
 def upgrade(root: str | os.PathLike[str] = ".") -> list[Replaced]:
@@ -51,3 +59,8 @@ def upgrade(root: str | os.PathLike[str] = ".") -> list[Replaced]:
 
 def _name(path: Path) -> str:
     return path.stem.lstrip("0123456789-_")
+
+
+def _headings(notebook: dict[str, Any]) -> set[str]:
+    prose = "\n".join(cell["source"] for cell in notebook["cells"] if cell["cell_type"] == "markdown")
+    return set(re.findall(r"(?m)^#+ (.+ .+ .+)$", prose))  # one or two words could be anyone's

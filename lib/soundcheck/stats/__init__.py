@@ -143,11 +143,16 @@ def verdict(claim: Claim) -> str:
     return f"{winner} beats {loser}"
 
 
+def resamples(pairs: int) -> int:
+    """Enough for a corrected p to fall well under 0.05."""
+    return max(RESAMPLES, 200 * pairs)
+
+
 def resample(scores: np.ndarray, pairs: int = 1) -> np.ndarray:
-    """Bootstrap means of users × columns, with enough resamples for a corrected p to fall well under 0.05."""
+    """Bootstrap means of users × columns."""
     from soundcheck.stats.bootstrap import resampled_means
 
-    return resampled_means(scores, max(RESAMPLES, 200 * pairs))
+    return resampled_means(scores, resamples(pairs))
 
 
 def holm(p: np.ndarray) -> np.ndarray:

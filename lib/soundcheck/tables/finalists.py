@@ -15,7 +15,8 @@ from soundcheck.tables.recipe import cutoffs, table, views
 @table
 def standing(records: Records, part: str, k: int) -> pd.DataFrame:
     """Best first. `low` and `high` are the interval of the gap to the first model, moved to sit around the score."""
-    order, (means, claims) = list(records.primary_scores(part)), _compared(records, part, k)
+    order = tuple(records.primary_scores(part))
+    means, claims = _compared(records, part, k, order)
     rows: dict[str, dict[str, Any]] = {model: {"model": records.history.label(model)} for model in order}
     for model, row in rows.items():
         row["settings"] = records.history.settings_text(records.history.finalists[model]) or "none"
@@ -30,7 +31,7 @@ def standing(records: Records, part: str, k: int) -> pd.DataFrame:
 @table
 def pairs(records: Records, part: str, k: int) -> pd.DataFrame:
     """Every pair, the model with the higher primary score first. Only the primary metric has a p and a verdict."""
-    (_, claims), rows = _compared(records, part, k), []
+    (_, claims), rows = _compared(records, part, k, tuple(records.primary_scores(part))), []
     for at, claim in enumerate(claims["{}@{}".format(*records.history.primary)]):
         first, second = records.history.label(claim.first), records.history.label(claim.second)
         verdict = "real" if claim.real else "no claim" if claim.withheld else "not detected"
@@ -71,9 +72,10 @@ def two_parts(records: Records, k: int) -> pd.DataFrame:
 
 
 @functools.lru_cache(maxsize=2)
-def _compared(records: Records, part: str, k: int) -> tuple[dict[str, dict[str, float]], dict[str, list[stats.Claim]]]:
+def _compared(
+    records: Records, part: str, k: int, order: tuple[str, ...]
+) -> tuple[dict[str, dict[str, float]], dict[str, list[stats.Claim]]]:
     """Per view, each model's mean and every pair's comparison, all from one set of resamples."""
-    order = list(records.primary_scores(part))
     by_view = {}
     for cutoff in cutoffs(records, k):
         for metric, scores in records.finalist_scores(part, cutoff).items():

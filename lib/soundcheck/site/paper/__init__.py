@@ -61,6 +61,7 @@ def _chosen(root: Path, recorded: list[contents.Recorded], names: Sequence[str])
 
 
 def _refuse_edited(to: Path) -> None:
-    for name, sha in publish.manifest(to, MANIFEST)["files"].items():
-        if (to / name).exists() and not files.intact(to / name, sha):
+    written = publish.manifest(to, MANIFEST)
+    for name, sha in written["files"].items():
+        if (to / name).exists() and files.sha256(to / name) not in (sha, written.get("replacing", {}).get(name)):
             raise UserError(f"{to / name} was changed after the last export. Move it away, or delete it.")

@@ -12,6 +12,7 @@ from soundcheck.record import dates, tuning
 from soundcheck.record.events import HOLDOUT
 from soundcheck.record.history import History
 from soundcheck.record.ranks import Records
+from soundcheck.search import stopping
 from soundcheck.search.proposals import STARTS
 from soundcheck.site import build
 from soundcheck.site.contents import Recorded
@@ -22,16 +23,24 @@ PROTOCOLS = {
     "random": "Each user's history was split at random",
     "time": "Each user's history was split in order of time, so train holds other users' future",
     "timeline": "The data was cut at {cuts[0]} and {cuts[1]} for everyone, by each pair's first time",
-    "last": "One item of each user was held out for search-test and one for the holdout",
+    "last": "{which} item of each user went to the holdout, and the next such to search-test",
     "users": "Search-test and holdout users were kept out of train, and {shown:.0%} of each one's history was shown",
 }
+METRICS = (
+    "With R held-out items and a cutoff k, Precision is hits / k, Recall is hits / R, NDCG has binary gains and an "
+    "ideal list of min(R, k) hits [@jarvelin2002], MRR is 1 / the rank of the first hit within k, MAP is the sum of "
+    "the precisions at the hits / R, and Hit is 1 if there is any; each is a mean over users. As in trec_eval, "
+    "Recall and MAP are not capped at the cutoff, so they are lower than those of Liang et al. [@liang2018] and "
+    "LensKit, which divide by min(R, k)."
+)
 
 
 def written(root: Path, studies: list[Recorded]) -> dict[str, bytes]:
     paragraphs = []
     for study in studies:
         records = Records(study.params.records, study.history)
-        sentences = [*_data(study, records), *_search(study.history), claims.variants(records), *_test(study.history)]
+        sentences = [*_data(study, records), *_search(study.history), claims.variants(records)]
+        sentences += [*_training(study.history), *_scoring(study.history), *_test(study.history)]
         sentences += [*_departures(study), claims.failed(records), claims.replication(records)]
         paragraphs.append(fill("**{}.** {}", study.title, text.joined(*sentences)))
     page = "---\nbibliography: methods.bib\n---\n\n" + "\n\n".join(paragraphs) + "\n"
@@ -68,11 +77,12 @@ def _data(study: Recorded, records: Records) -> list[str]:
             "These filters saw all the data, after the cuts too." if split.rule["by"] == "timeline" else ""
         )
     cuts = tuple(dates.shown(cut, split.times["dated"]) for cut in split.times.get("cuts", []))
-    rule = fill(PROTOCOLS[split.rule["by"]], cuts=cuts, shown=eval_core.SHOWN)
-    parts = "{}: {:,} pairs for train, {:,} for search-test (validation) and {:,} for the holdout (test)."
+    which = "The latest" if split.times else "A random"
+    rule = fill(PROTOCOLS[split.rule["by"]], cuts=cuts, shown=eval_core.SHOWN, which=which)
+    parts = "{} (seed {}): {:,} pairs for train, {:,} for search-test (validation) and {:,} for the holdout (test)."
     return [
         *sentences,
-        fill(parts, rule, *records.sizes.sum(axis=0)),
+        fill(parts, rule, split.rule["seed"], *records.sizes.sum(axis=0)),
         "The histories that are shown count as train here." if split.rule["by"] == "users" else "",
         fill(
             "{:,} users are scored on search-test, and {:,} on the holdout.",
@@ -89,7 +99,7 @@ def _search(history: History) -> list[str]:
         fill("{}{}", model.label, text.cited(MODELS[name].citation if name in MODELS else model.citation))
         for name, model in history.models.items()
     ]
-    sentences = [fill("We compared {}.", models)]
+    sentences: list[str] = [fill("We compared {}.", models)]
     by_method: dict[tuple[int, str], list[str]] = {}
     for name in history.tunable:
         sampled = any(isinstance(given, dict) for given in history.space(name).values())
@@ -101,11 +111,17 @@ def _search(history: History) -> list[str]:
         by_method.setdefault((history.tried[name], method), []).append(history.label(name))
     if by_method:
         budgets = [fill("{} {} for {}", counted(n, "trial"), how, names) for (n, how), names in by_method.items()]
-        template = "Settings were chosen by {} on search-test, under a plan that was registered in advance: {}."
-        sentences.append(fill(template, metric_name(*history.primary), text.Markup("; ".join(budgets))))
+        template = (
+            "Settings were chosen by {} on search-test, under a plan that was registered in advance (seed {}): {}."
+        )
+        budget = text.Markup("; ".join(budgets))
+        sentences.append(fill(template, metric_name(*history.primary), history.plan.search.seed, budget))
+        sentences.append("Each one's default settings competed too.")
     if stopped := [history.label(model) for model, name in history.finalists.items() if history.results[name].curve]:
-        sentences.append(fill("The epochs of {} were chosen by early stopping on search-test.", stopped))
-    sentences.append(claims.sampled(history))
+        template = (
+            "The epochs of {} were chosen on search-test: training stopped once a doubling gained {:.1%} or less."
+        )
+        sentences.append(fill(template, stopped, stopping.GAIN))
     if preset := [
         history.label(name) for name in history.tunable if name in MODELS and not history.plan.search.models[name]
     ]:
@@ -123,9 +139,38 @@ def _search(history: History) -> list[str]:
     return [*sentences, "Every search had levelled off." if history.tunable else ""]
 
 
-def _test(history: History) -> list[str]:
+def _training(history: History) -> list[str]:
+    """What the built-in finalists do that their papers do not."""
+    chosen = {model: history.settings(name) for model, name in history.finalists.items() if model in MODELS}
+
+    def using(setting: str) -> list[str]:
+        return [history.label(model) for model, settings in chosen.items() if settings.get(setting)]
+
+    sentences: list[str] = [claims.sampled(history)]
+    if stepped := using("negatives"):
+        template = (
+            "{} took steps on batches of users, with an adaptive step size for each row of weights (the learning "
+            "rate over the root of its recent squared gradients), and scored with the weights' average over the "
+            "later epochs."
+        )
+        sentences.append(fill(template, stepped))
+    if weighed := using("plays"):
+        template = (
+            "Counts were used as weights by {}: a pair weighs log(1 + its count) to the power `plays`, scaled to keep "
+            "the mean weight."
+        )
+        sentences.append(fill(template, weighed))
+    if "als" in chosen:
+        sentences.append("ALS's confidence in a pair is 1 + `confidence` · log(1 + its count), before any such power.")
+    if "bm25" in chosen:
+        sentences.append(fill("BM25 was given {} counts.", chosen["bm25"].get("counts", "raw")))
+    if chosen.get("multvae", {}).get("hidden") == 0:
+        sentences.append("The chosen Mult-VAE has no hidden layer, so its encoder and decoder are linear.")
+    return sentences
+
+
+def _scoring(history: History) -> list[str]:
     random = [history.label(name) for name in history.finalists if history.models[name].random]
-    focus = history.plan.search.focus
     return [
         "Each finalist was then refitted on train and search-test, and scored once on the holdout."
         if history.closed
@@ -135,13 +180,28 @@ def _test(history: History) -> list[str]:
         + ("items that the model was fitted on" if history.split.known else "items")
         + ", less the user's own, with no sampling"
         + (", and any other counts as a miss" if history.split.known else "")
-        + "; NDCG has its usual definition [@jarvelin2002].",
+        + "; ties were broken by a hash of the item's id.",
+        METRICS,
+    ]
+
+
+def _test(history: History) -> list[str]:
+    focus, models = history.plan.search.focus, len(history.finalists)
+    template = (
+        "A difference in {metric} counts as real if its p is under {alpha:g} after Holm's correction [@holm1979] "
+        "over {family}, and Welch's 95% interval over the seeds' means, where a model is random, excludes zero. That "
+        "p is the larger of two two-sided ones: a paired bootstrap's over users ({resamples:,} resamples), and a "
+        "t-test's whose variance is that of the mean paired difference over users plus that of each model's mean "
+        "over its seeds, with Satterthwaite's degrees of freedom."
+    )
+    return [
         fill(
-            "A difference in {} counts as real if a paired bootstrap's 95% interval over users excludes zero{}, and "
-            "its p is under {:g} after Holm's correction [@holm1979] over {}.",
-            *(metric_name(*history.primary), ", as does an interval over seeds" if random else "", stats.ALPHA),
-            fill("the pairs with {}", history.label(focus)) if focus else "all pairs",
-        ),
+            template,
+            metric=metric_name(*history.primary),
+            alpha=stats.ALPHA,
+            family=fill("the pairs with {}", history.label(focus)) if focus else "all pairs",
+            resamples=stats.resamples(models * (models - 1) // 2),
+        )
     ]
 
 

@@ -59,8 +59,8 @@ def _caption(studies: list[Recorded], blocks: list[table.Block]) -> str:
         else "",
         table.BOLD,
         text.fill(
-            "{} in the primary metric, {}: by a paired bootstrap over users and an interval over seeds, with Holm's "
-            "correction at 0.05.",
+            "{} in the primary metric, {}: by both a paired bootstrap over users and a t-test that also counts "
+            "the spread between runs, with Holm's correction at 0.05.",
             *(table.LETTERS, text.listed(tested, "or")),
         )
         if tested
