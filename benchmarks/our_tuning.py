@@ -19,7 +19,9 @@ def tuned(case: Case, model: str) -> Result:
     trials = VAE_TRIALS if model == "multvae" else TRIALS
     path = case.folder / model / "params" / "study.yml"
     path.parent.mkdir(parents=True)
-    path.write_text(yaml.safe_dump(case.json("study") | {"search": {"trials": trials, "models": {model: {}}}}))
+    path.write_text(
+        yaml.safe_dump(case.json("study") | {"search": {"searches": 1, "trials": trials, "models": {model: {}}}})
+    )
     log, start = case.folder / model / "records" / "study" / "log.jsonl", time.perf_counter()
     line = [*COMMAND, "run", str(path), "--no-site", "--workers", str(case.threads)]
     with subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:

@@ -24,6 +24,7 @@ class Trial:
     ranks: list | None
     settings: dict = field(default_factory=dict)
     role: str = "search"
+    search: int = 1
 
     @property
     def model(self):
@@ -57,27 +58,30 @@ class Planted:
 
         `lists(model, seed)` gives a run's summary of its lists.
         """
-        for model, name in self.history.finalists.items():
-            seeds = self.history.seeds(name)
-            planted = by_model.get(model, [self.trials[name].ranks] * len(seeds))
-            for seed, found in zip(seeds, planted, strict=True):
+        for model, names in self.history.by_search.items():
+            fits = self.history.missing({model: names}, part)
+            planted = by_model.get(model, [self.trials[name].ranks for name, _ in fits])
+            for (name, seed), found in zip(fits, planted, strict=True):
                 summary = lists(model, seed) if lists else self._plain_lists(found)
                 self._refit(self.trials[name], part, seed, found, summary)
         return self
 
     def diagnose(self, detectable=None, **measured):
-        plan, finalists = self.history.plan.spec_hash, self.history.finalists
-        self.log.append(events.Diagnosis(plan=plan, finalists=finalists, detectable=detectable, **measured))
+        plan = self.history.plan.spec_hash
+        self.log.append(events.Diagnosis(plan=plan, detectable=detectable, **self._finalists, **measured))
         return self
 
     def close(self, **by_model):
         """Promote the leaders, unseal, and score them on the holdout as `refit` does."""
-        finalists = self.history.finalists
-        self.log.append(events.Promotion(finalists=finalists, reason="They led."))
-        self.log.append(events.Unseal(finalists=finalists, siblings=[]))
+        self.log.append(events.Promotion(reason="They led.", **self._finalists))
+        self.log.append(events.Unseal(siblings=[], **self._finalists))
         self.refit(HOLDOUT, **by_model)
         self.log.append(events.Close())
         return self
+
+    @property
+    def _finalists(self):
+        return {"finalists": self.history.finalists, "by_search": self.history.by_search}
 
     def _split(self, items):
         counts = {"users": len(self.sizes), "items": items, "pairs": int(self.sizes.sum())}
@@ -98,13 +102,20 @@ class Planted:
     def _plan(self, trials, **amendment):
         search = {"trials": 2, "models": _spaces(trials, "search"), "sweeps": _spaces(trials, "sweep"), **self.focus}
         spec = {"primary": self.primary, "search": search, "sources": {}}
+        numbers = {m: range(max(t.search for t in trials if t.model == m)) for m in search["models"]}
+        searches = {m: [events.PlannedSearch(seed=100 * n) for n in numbers[m]] for m in numbers}
         plan = events.Plan(
+            searches=max(map(len, searches.values())),
             harness=files.harness(),
             spec=spec,
             spec_hash=files.digest(spec),
-            models={m: events.PlannedModel(label=MODELS[m].label, random=MODELS[m].random) for m in search["models"]},
+            models={
+                m: events.PlannedModel(label=MODELS[m].label, random=MODELS[m].random, searches=searches[m])
+                for m in search["models"]
+            },
             trials=[
-                events.PlannedTrial(id=t.id, model=t.model, role=t.role, settings=t.settings, seed=0) for t in trials
+                events.PlannedTrial(id=t.id, model=t.model, role=t.role, settings=t.settings, seed=0, search=t.search)
+                for t in trials
             ],
             **amendment,
         )

@@ -117,6 +117,14 @@ def test_ages_that_happen_to_be_ids_stay_and_renamed_ids_go(monkeypatch):
         assert shown[heading].str.startswith("#").all() and shown.age.equals(rows.age)
 
 
+def test_a_few_ids_under_any_heading_are_known_by_their_scores(monkeypatch):
+    monkeypatch.setattr(privacy, "handed_out", set()), monkeypatch.setattr(privacy, "scores", [])
+    frame = pd.DataFrame({"user": map(str, range(1, 100)), "ndcg": [1 / n for n in range(1, 100)]})
+    privacy.note(frame)
+    top = frame.assign(who=frame.user.astype(int), age=18).drop(columns="user").nlargest(4, "ndcg")
+    assert privacy.anonymous(top)[["who", "age"]].to_numpy().tolist() == [[f"#{n}", 18] for n in range(1, 5)]
+
+
 def test_scores_per_user(closed):
     study = Study(closed)
     frame = study.per_user("holdout", k=100)
@@ -172,6 +180,7 @@ def test_upgrade_leaves_an_edited_chapter_of_this_version_and_tells_of_edits_in_
 def test_upgrade_leaves_an_authors_chapter_that_has_a_stock_ones_name(tmp_path):
     add_chapter(tmp_path, "20-search.ipynb", "# My own search", label="My search")
     add_chapter(tmp_path, "21-holdout.ipynb", "# Begun from a copy", label="Mine", stock="earlier")
+    add_chapter(tmp_path, "22-harness.ipynb", "# What does a score measure?", label="In my field")
     assert upgrade.upgrade(tmp_path) == []
 
 

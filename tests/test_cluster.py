@@ -72,7 +72,7 @@ def test_a_cluster_gives_the_local_results_and_survives_a_killed_worker(cluster,
     }
     paths = [make_study(tmp_path / name, models) for name in ("local", "remote")]
     for path in paths:
-        edit(path, "search.trials", 11)
+        edit(path, "search.trials", 9), edit(path, "search.searches", 2)
         (path.parents[1] / "slow.py").write_text(SLOW)
     doomed = worker("a")
     (tmp_path / "a" / "stall").touch()
@@ -81,9 +81,9 @@ def test_a_cluster_gives_the_local_results_and_survives_a_killed_worker(cluster,
     worker("b"), doomed.kill()
     assert run.wait(90) == 0
     cli("run", paths[0], "--no-site")
-    assert len(results(Study(paths[1]))) == 1 + 12 + 12 + 1 + 5 + 1 + 5 and results(Study(paths[1])) == results(
-        Study(paths[0])
-    )
+    history = Study(paths[1]).history
+    assert len(history.results) == (2 * 9 + 1) + (2 * 9 - 4 + 1) + 1 and len(history.runs("bpr", "search_test")) == 6
+    assert results(Study(paths[1])) == results(Study(paths[0]))
 
 
 def test_a_worker_with_another_harness_is_refused(cluster, tmp_path):

@@ -170,3 +170,12 @@ def test_no_verdict_rests_on_missing_lists():
     assert "200 users with a list in both runs, no detectable difference" in claims["whole", "part"].withheld
     assert "better beats whole" in claims["whole", "better"].withheld
     assert claims["whole", "poor"].real and "no claim: missing lists decide it" in result.to_text()
+
+
+def test_a_run_does_not_beat_a_shallower_export_of_itself():
+    truth = pd.DataFrame({"user": range(100), "item": [n % 10 for n in range(100)]})
+    run = pd.DataFrame(
+        [(user, item, item + 1) for user in range(100) for item in range(10)], columns=["user", "item", "rank"]
+    )
+    (claim,) = compare(truth, {"whole": run, "top": run[run["rank"] <= 5]}).comparisons
+    assert claim.low > 0 and not claim.real and "compare them at -k 5" in claim.withheld

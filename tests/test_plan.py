@@ -17,7 +17,9 @@ def test_every_committed_plan_has_equal_budgets_and_distinct_trials(path, tmp_pa
     study = params.load(path)
     edit(copy := Path(shutil.copy(path, tmp_path)), "search.strategy", "sobol")
     trials = drawn(copy).trials
-    budgets = Counter(trial.model for trial in trials if trial.role == "search" and trial.model != "popularity")
+    budgets = Counter(
+        (trial.model, trial.search) for trial in trials if trial.role == "search" and trial.model != "popularity"
+    )
     assert set(budgets.values()) == {study.search.trials}
     assert len({trial.id for trial in trials}) == len(trials)
     assert "auto" not in [value for trial in trials for value in trial.settings.values()]
@@ -31,7 +33,7 @@ def test_ranges_are_sampled_in_bounds_and_crossed_with_lists(tmp_path):
     }
     path = make_study(tmp_path, {"bpr": bpr})
     edit(path, "search.trials", 16)
-    tried = [trial.settings for trial in drawn(path).trials if trial.role == "search"]
+    tried = [trial.settings for trial in drawn(path).trials if trial.role == "search" and trial.search == 2]
     assert [settings["epochs"] for settings in tried] == [5, 9] * 8
     assert all(type(settings["factors"]) is int and 8 <= settings["factors"] <= 64 for settings in tried)
     assert sorted(int(8 * settings["learning_rate"]) for settings in tried[::2]) == list(range(8))  # one per eighth

@@ -1,7 +1,8 @@
-"""A report as commit 8807035 left it, in record format 1, with its chapters and an author's own chapter and model.
+"""Reports as commit 8807035 left one in record format 1, and 7151334 one in format 2. Each has its chapters, and an
+author's own chapter and model.
 
-Its studies are `study` (closed), `sealed` and `half` (stopped in mid-search). `half-finished.json` has the scores
-with which that commit finished `half`. Never make the archive again with a later version.
+Their studies are `study` (closed), `sealed` and `half` (stopped in mid-search). `half-finished.json` has the scores
+with which that commit finished `half`. Never make an archive again with a later version.
 """
 
 import json
@@ -9,7 +10,8 @@ import tarfile
 
 import nbformat
 import pytest
-from kit import QUICK, ROOT, cli, drawn, make_study, page_text, plays, snapshot
+from kit import QUICK, ROOT, cli, drawn, edit, make_study, page_text, plays, snapshot, told
+from test_audit import failures
 
 from soundcheck import Study
 from soundcheck.config import params
@@ -18,11 +20,51 @@ from soundcheck.study import runner, splitter
 from soundcheck.system import files
 
 
+def unpacked(folder, record_format):
+    with tarfile.open(ROOT / "tests" / "released" / f"format-{record_format}.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
 @pytest.fixture
 def report(tmp_path):
-    with tarfile.open(ROOT / "tests" / "released" / "format-1.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
-    return tmp_path
+    return unpacked(tmp_path, 1)
+
+
+def test_format_2_finishes_as_one_search_and_audits_and_replays(tmp_path):
+    paths = {name: unpacked(tmp_path, 2) / "params" / f"{name}.yml" for name in ("study", "sealed", "half")}
+    assert [Study(path).history.stage for path in paths.values()] == ["closed", "searched", "searching"]
+    closed, half = snapshot(tmp_path / "records" / "study"), Study(paths["half"])
+    half.run()
+    expected = json.loads((tmp_path / "half-finished.json").read_bytes())
+    scores = {name: half.history.score(name) for name in half.history.results}
+    # BPR's last digits, and so its later proposals, follow the processor.
+    steady = {name: score for name, score in expected.items() if not name.startswith("bpr")}
+    assert len(scores) == len(expected) and {name: scores[name] for name in steady} == pytest.approx(steady, abs=0.005)
+
+    edit(paths["sealed"], "search.searches", 1)  # as the changelog offers: no amendment
+    for study in half, Study(paths["sealed"]):
+        study.promote(best=True, reason="They led."), study.unseal()
+        assert [run.seed for run in study.history.runs("bpr", "holdout")] == [1, 2, 3, 4, 5]
+    for path in tmp_path.glob("chapters/*.ipynb"):  # the others would only take time
+        if not path.name.startswith(("01", "20")):
+            path.unlink()
+    cli("upgrade", tmp_path), cli("render", tmp_path)
+    front = told("findings", paths["study"])
+    assert "at the chosen settings" in front and "seed is lucky" not in front
+    assert "EASE has 1 rows" in page_text(tmp_path / "_site" / "20-mine.html")
+    for path in paths.values():
+        assert not failures(path, replay=True)
+    assert snapshot(tmp_path / "records" / "study") == closed
+
+
+def test_an_amendment_gives_a_released_study_more_searches_and_keeps_its_own(tmp_path):
+    path = unpacked(tmp_path, 2) / "params" / "half.yml"
+    before = Study(path).history
+    edit(path, "search.searches", 2), Study(path).run(amend="Count the luck of the search.")
+    after = Study(path).history
+    assert before.planned.keys() < after.planned.keys() and not failures(path)
+    assert [len(after.by_search[model]) for model in ("popularity", "itemknn", "bpr", "ease", "svd")] == [1, 2, 2, 2, 1]
 
 
 def test_it_opens_finishes_upgrades_renders_and_audits(report):

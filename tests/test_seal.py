@@ -135,7 +135,7 @@ def test_only_a_competing_trial_of_every_model_can_be_promoted(searched):
     runner_up = by_role["bpr", "search"]
     for names, best, message in [
         (["nothing"], True, "not a trial of the plan"),
-        ([runner_up, history.leaders["bpr"]], True, "one per model"),
+        ([runner_up, history.leaders["bpr"]], True, "one per search"),
         ([runner_up], False, "No finalist is named for popularity, als, ease"),
     ]:
         refused(study, lambda names=names, best=best: study.promote(names, best=best, reason="x"), message)
@@ -150,8 +150,9 @@ def test_a_poor_search_falls_back_to_the_defaults_and_a_sweep_only_warns(tmp_pat
     study = Study(path)
     history = study.history
     assert history.planned[history.leaders["ease"]].role == "untuned"
-    assert "above its finalist" in said and "above its finalist" in told("search", path)
-    refused(study, lambda: study.promote(history.outdone.values(), reason="x"), "outside the equal budget")
+    assert "outscored by its defaults" in said and "outscored by its defaults" in told("search", path)
+    swept = [run.trial for run in history.finished("sweep")]
+    refused(study, lambda: study.promote(swept, reason="x"), "outside the equal budget")
     assert (tmp_path / ".soundcheck" / ".gitignore").read_text() == "*\n"
 
 

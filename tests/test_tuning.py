@@ -75,14 +75,16 @@ def stepping(root, settings, trials):
 def test_default_ranges_hold_their_starts_and_weigh_counts_only_where_there_are_some(tmp_path, name, counted):
     path = make_study(tmp_path, {name: {}})
     edit(path, "search.trials", 20)
-    model, _ = Draft(name, params.load(path)).draw(TrainFacts(5000, 5000, counted, 5 if counted else 0.693), None)
-    assert model.strategy == "tpe" and not [start for start in model.starts if space.outside(model.space, start)]
+    model, _ = Draft(name, params.load(path)).draw(TrainFacts(5000, 5000, counted, 5 if counted else 0.693), None, 3)
+    starts = [start for search in model.searches for start in search.starts]
+    assert model.strategy == "tpe" and len(starts) == 18 and not any(space.outside(model.space, s) for s in starts)
     assert any(isinstance(model.space.get(setting), dict) for setting in ("plays", "counts")) == counted
 
 
 def test_lists_and_a_stated_strategy_keep_their_sobol_points_and_given_epochs(tmp_path):
     rate = {"low": 0.01, "high": 0.1}
     path = make_study(tmp_path, {"bpr": {"learning_rate": rate, "epochs": [3, 7]}, "ease": {"regularization": rate}})
+    edit(path, "search.searches", 1)
     assert [model.strategy for model in drawn(path).models.values()] == [None, "tpe"]
     assert [trial.settings["epochs"] for trial in drawn(path).trials if trial.model == "bpr"] == [3, 7, 7]
     edit(path, "search.strategy", "sobol")
@@ -93,7 +95,7 @@ def test_lists_and_a_stated_strategy_keep_their_sobol_points_and_given_epochs(tm
 def test_one_worker_and_a_killed_run_give_the_same_trials_and_scores(searched_adaptively, tmp_path):
     path = adaptive(tmp_path)
     process = subprocess.Popen(command("run", path, "--no-site", "--workers", "1"), stderr=subprocess.DEVNULL)
-    wait_until(lambda: len(Study(path).history.results) > 10, 90)
+    wait_until(lambda: len(Study(path).history.results) > 25, 90)
     process.kill(), process.wait()
     assert Study(path).history.stage == "searching"
     Study(path, workers=1).run()
@@ -109,8 +111,9 @@ def test_hopeless_trials_are_pruned_and_refits_keep_the_best_epoch(tuned):
     assert pruned and history.tried == {"popularity": 1, "itemknn": 12, "bpr": 12}
     with pytest.raises(UserError, match="cut short as hopeless"):
         study.promote([pruned[0].trial], best=True, reason="x")
-    best = history.results[history.finalists["bpr"]]
-    assert {run.epochs for run in history.runs("bpr", "search_test")} == {best.epochs} != {best.curve[-1][0]}
+    for refits in history.runs_by_search("bpr", "search_test").values():
+        best = history.results[refits[0].trial]
+        assert {run.epochs for run in refits} == {best.epochs} != {best.curve[-1][0]}
     assert not failures(tuned) and "When to stop training" in told("search", tuned)
     assert f"optuna {optuna.__version__}" in told("audit", tuned)
 
@@ -119,8 +122,8 @@ def test_hopeless_trials_are_pruned_and_refits_keep_the_best_epoch(tuned):
 def test_curves(searched_adaptively):
     records = Study(searched_adaptively).records
     frame, finalist = tables.curves(records), records.history.finalists["bpr"]
-    assert frame.trial.nunique() == 12 and list(frame[frame.trial == finalist].epoch[:4]) == [10, 13, 16, 20]
-    (chosen,) = frame[frame.chosen].itertuples()
+    assert frame.trial.nunique() == 36 and list(frame[frame.trial == finalist].epoch[:4]) == [10, 13, 16, 20]
+    (chosen,) = frame[frame.chosen & (frame.trial == finalist)].itertuples()
     assert chosen.score == pytest.approx(
         records.metrics(records.history.results[finalist], 10)["ndcg"].mean(), abs=1e-6
     )
@@ -146,7 +149,8 @@ def test_a_larger_budget_goes_on_and_other_ranges_restart_only_their_model(tuned
     edit(tuned, "search.trials", 13), edit(tuned, "search.models.bpr.learning_rate", {"low": 0.05, "high": 0.2})
     Study(tuned).run(amend="More, and elsewhere.")
     after = Study(tuned).history
-    assert after.searched("itemknn")[:12] == before.searched("itemknn") and after.tried["itemknn"] == 13
+    assert all(after.searched("itemknn", n)[:12] == before.searched("itemknn", n) for n in (1, 2, 3))
+    assert after.tried["itemknn"] == 13
     assert after.tried["bpr"] == 25 and not failures(tuned)
 
 
@@ -172,7 +176,7 @@ def test_a_model_that_raises_never_improves_or_turns_nan_is_logged_and_the_searc
     path = stepping(tmp_path, {"kind": ["peaks", "flat", "raises", "nan"]}, 4)
     Study(path).run()
     history = Study(path).history
-    runs = {trial.settings["kind"]: history.results[trial.id] for trial in history.searched("steps")}
+    runs = {trial.settings["kind"]: history.results[trial.id] for trial in history.searched("steps", 1)}
     assert (runs["peaks"].epochs, runs["peaks"].curve[-1][0], runs["flat"].epochs) == (10, 20, 1)
     assert "after 4 epochs: no good" in runs["raises"].error and "NaN" in runs["nan"].error
     assert history.stage == "searched"
@@ -211,12 +215,12 @@ def test_lightgcn_and_its_ablation_with_a_focus(tmp_path):
 
 
 def test_the_report_claims_tuned_baselines_only_where_that_was_shown(tmp_path):
-    path = make_study(tmp_path, {"ease": {"regularization": [20, 25, 30, 35, 40, 45, 50, 55, 60], "dropout": 0.1}})
-    edit(path, "search.trials", 9), Study(path).run()
+    path = make_study(tmp_path, {"ease": {}})
+    edit(path, "search.trials", 20), edit(path, "search.searches", 1), Study(path).run()
     front = told("findings", path)
     assert "The baselines are tuned" in front and "EASE (a later variant)" in front and "@steck2020" in front
 
-    edit(path, "search.models.rp3beta", {"beta": [0.2, 2, 3, 4, 5, 6, 7, 8, 9], "alpha": 3, "neighbours": 2})
+    edit(path, "search.models.rp3beta", {"beta": [0.2, *range(2, 21)], "alpha": 3, "neighbours": 2})
     Study(path).run(amend="A weak rival.")
     assert json.loads(cli("status", path, "--json").stdout)["tuning"]["rp3beta"] == {
         "state": tuning.IMPROVING,

@@ -24,7 +24,7 @@ from soundcheck.site import contents, kernel, privacy
 from soundcheck.site.outputs import DATASET, FROM_TOP, KEY, RECOMMENDER
 from soundcheck.system.errors import UserError
 from soundcheck.system.settings import read_yaml
-from soundcheck.tables import provenance, recipe, users
+from soundcheck.tables import provenance, recipe
 
 if TYPE_CHECKING:
     from soundcheck.serve.browser import Export
@@ -116,7 +116,7 @@ class Chapter:
         from soundcheck.study.lifecycle import Study
 
         frame = Study(self.params).per_user(part, k or self.view.k)
-        privacy.handed_out.update(frame.get(users.ID, ()))
+        privacy.note(frame)
         return frame
 
     @property

@@ -1,7 +1,6 @@
 """The audit's checks of the records. None needs the source data."""
 
 import itertools
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -95,35 +94,48 @@ def _out_of_turn(entry: events.AnyEvent, before: History) -> str | None:
             return "has no split before it"
         case events.Plan() if not before.splits or (before.plans and not entry.reason):
             return "has no split before it, or changes the plan with no reason"
-        case events.Proposal() if before.owed.get(entry.model, 0) < len(entry.trials):
+        case events.Proposal() if len(entry.trials) > before.unproposed.get((entry.model, entry.search), 0):
             return "proposes more trials than its model's budget has left"
-        case events.Proposal() if any(trial.id not in before.results for trial in before.searched(entry.model)):
-            return "comes before its model's earlier batches had finished"
+        case events.Proposal() if any(
+            trial.id not in before.results for trial in before.searched(entry.model, entry.search)
+        ):
+            return "comes before its search's earlier batches had finished"
         case events.Trial() if entry.trial not in before.planned or entry.trial in before.results:
             return "was not planned, or had already run"
         case events.Retry() if not set(entry.failures) <= {run.line for run in before.failed_runs}:
             return "sets aside a run that had not failed"
         case events.Refit() if (entry.part, entry.trial, entry.seed) in before.refits:
             return "repeats an earlier refit"
-        case events.Refit() if entry.trial not in before.results or entry.seed not in before.seeds(entry.trial):
+        case events.Refit() if entry.trial not in before.results or not any(
+            entry.seed in before.seeds(entry.trial, n) for n in before.holders(entry.trial)
+        ):
             return "is not of a finished trial under a planned seed"
-        case events.Refit() if entry.part == HOLDOUT and entry.trial not in before.finalists.values():
+        case events.Refit() if entry.part == HOLDOUT and (entry.trial, entry.seed) not in before.missing(
+            before.by_search, HOLDOUT
+        ):
             return "scores a trial that was not promoted"
         case events.Refit() if entry.epochs and entry.epochs != before.settings(entry.trial).get("epochs"):
             return "did not train for its trial's number of epochs"
         case events.Promotion() if before.stage == "searching":
             return "comes before the search ended"
-        case events.Promotion() if any(
-            before.planned[name].role == "sweep" or before.results[name].ended == "pruned"
-            for name in entry.finalists.values()
-        ):
-            return "names a trial that did not compete"
-        case events.Unseal() if not before.promotion or entry.finalists != before.promotion.finalists:
+        case events.Promotion():
+            return _unfair(entry, before)
+        case events.Unseal() if not before.promotion or entry.every_finalist != before.by_search:
             return "does not follow a promotion of the same finalists"
         case events.Unseal() | events.Close():
-            if before.missing(before.finalists.values(), HOLDOUT if of_unsealing else SEARCH_TEST):
+            if before.missing(before.by_search, HOLDOUT if of_unsealing else SEARCH_TEST):
                 return "comes before every finalist was scored under every seed"
     return None
+
+
+def _unfair(promotion: events.Promotion, before: History) -> str | None:
+    for model, names in promotion.every_finalist.items():
+        if list(map(bool, names)) != list(map(bool, before.leaders_by_search.get(model, []))):
+            return f"does not name a finalist for each search of {model}"
+        for search, name in enumerate(names, 1):
+            if name and (search not in before.holders(name) or before.results[name].ended == "pruned"):
+                return "names a trial that did not compete"
+    return None if promotion.finalists == before.best_of(promotion.every_finalist) else "serves another than the best"
 
 
 def _harness(params: Params, found: Records, problems: Problems) -> str:
@@ -149,12 +161,14 @@ def _plan(params: Params, found: Records, problems: Problems) -> str:
         given = space.with_numbers(history.plan.search.models[name])
         if any(history.space(name).get(key) != given[key] for key in given.keys() - {"class", "label"}):
             problems.append(f"the ranges of {name} are not those of the parameter file")
-        for trial in history.searched(name):
+        if len(history.searches(name)) != (history.plan.searches if space.has_chance(history.space(name)) else 1):
+            problems.append(f"{name} does not have the plan's number of searches")
+        for trial in (trial for search in history.searches(name) for trial in history.searched(name, search)):
             if outside := space.outside(history.space(name), trial.settings):
                 problems.append(f"{trial.id} is outside the registered ranges in {', '.join(outside)}")
-    budgets = Counter(trial.model for trial in history.planned.values() if trial.role == "search")
-    if any(budgets[model] != history.plan.search.trials for model in history.tunable):
-        problems.append(f"the budgets are unequal: {dict(budgets)}")
+    budgets = {model: [len(history.searched(model, n)) for n in history.searches(model)] for model in history.tunable}
+    if any(count != history.plan.search.trials for counts in budgets.values() for count in counts):
+        problems.append(f"the budgets are unequal: {budgets}")
     problems += [f"{change} is not as it was registered" for change in plan.changes(history, params)]
     # Other settings are harmless if the data shows that they give the logged split, as when a file has moved.
     if history.split.settings != site.original_split_hash(params) and not splitter.at_hand(params):

@@ -31,7 +31,7 @@ def finalists(params: Params, found: Records, problems: Problems) -> str:
     gaps = []
     for part in (SEARCH_TEST, HOLDOUT) if history.closed else (SEARCH_TEST,):
         with Runner(params, Log(params.records), code, part) as work:
-            fits = work.refits(history.finalists[model] for model in history.scored(part))
+            fits = work.refits({model: history.by_search[model] for model in history.scored(part)})
             for fit, outcome in work.outcomes(fits, f"Replay, {part.replace('_', '-')}"):
                 where = f"{fit.trial} under seed {fit.seed} on {part}"
                 if "error" in outcome:

@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> None:
             study.promote(file=decision)
         if not study.history.closed:
             study.unseal()
-    print(status.describe(study.params, study.history))
+    print(status.describe(study.params, study.records))
     if not args.no_site:
         render.build(root)
 

@@ -1,4 +1,4 @@
-"""Record the decision: one finalist per model, and why."""
+"""Record the decision: one finalist per search, and why."""
 
 import argparse
 from pathlib import Path
@@ -20,6 +20,6 @@ def run(args: argparse.Namespace) -> None:
 
     study = Study(args.params)
     study.promote(args.trials, reason=args.reason, best=args.best, file=args.file)
-    print(status.describe(study.params, study.history))
+    print(status.describe(study.params, study.records))
     render.refresh(study.params.root, args.no_site)
     print(terminal.next_step(study.history.stage, args.params))

@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
     if history.unsealed:
         print("The holdout has been unsealed, so no search runs.")
         splitter.split(study.params)  # fetches the data, which the site's recommender needs
-    print(status.describe(study.params, history))
+    print(status.describe(study.params, study.records))
     if not (args.no_site or args.plan_only):
         render.build(study.params.root)
     print(terminal.next_step(history.stage, args.params))

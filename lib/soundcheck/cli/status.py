@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from statistics import fmean
 from typing import TYPE_CHECKING
 
 from soundcheck.cli import terminal
@@ -11,6 +12,7 @@ from soundcheck.system import grids
 if TYPE_CHECKING:
     from soundcheck.config.params import Params
     from soundcheck.record.history import History
+    from soundcheck.record.ranks import Records
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,19 +23,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from soundcheck.config import params
-    from soundcheck.record.log import Log
+    from soundcheck.record.ranks import Records
     from soundcheck.search import plan
     from soundcheck.study import guards
 
     study = params.load(args.params)
-    history = Log(study.records).history
+    records = Records(study.records)
+    history = records.history
     guards.never_resealed(history, study)
     if args.json:
-        print(json.dumps(_facts(history), indent=2))
+        print(json.dumps(_facts(records), indent=2))
     elif args.trials and history.plans:
         print(_trials(history, list(history.planned)))
     else:
-        print(describe(study, history))
+        print(describe(study, records))
         if changes := plan.changes(history, study):
             remedy = "Undo that" if history.unsealed else 'Undo that, or use `soundcheck run` with --amend "the reason"'
             print(f"The plan has changed since it was registered: {', '.join(changes)}. {remedy}.")
@@ -41,8 +44,8 @@ def run(args: argparse.Namespace) -> None:
             print(terminal.next_step(history.stage, args.params))
 
 
-def describe(study: "Params", history: "History") -> str:
-    facts = _facts(history)
+def describe(study: "Params", records: "Records") -> str:
+    history, facts = records.history, _facts(records)
     if not history.plans:
         return f"{study.name}: new; no plan is registered."
     failed = f", {facts['failed']} failed" if facts["failed"] else ""
@@ -50,7 +53,12 @@ def describe(study: "Params", history: "History") -> str:
     lines = [f"{study.name}: {history.stage}; {facts['trials']} of {facts['planned']} trials{failed}; holdout {seal}."]
     if history.finalists:
         lines += ["", "Promoted:" if history.promotion else "Leaders:"]
-        lines += [_trials(history, sorted(history.finalists.values(), key=history.score, reverse=True)), ""]
+        models = sorted(history.finalists, key=lambda model: -history.score(history.finalists[model]))
+        lines += [_trials(history, [name for model in models for name in history.finalists_of(model).values()]), ""]
+    if history.closed:
+        means = {model: score for model, score in facts["holdout"].items() if score is not None}
+        each = ", ".join(f"{model} {means[model]:.4f}" for model in sorted(means, key=lambda model: -means[model]))
+        lines += [f"On the holdout, over searches and seeds: {each}."] if means and history.plan.searches > 1 else []
     if history.reportable:
         lines += [f"Every trial of {model} failed." for model in history.models if model not in history.leaders]
     lines += [f"{model} failed on the holdout, and has no score there: {why}" for model, why in history.lost.items()]
@@ -61,7 +69,7 @@ def describe(study: "Params", history: "History") -> str:
     if history.reportable:
         lines += _variants(history)
     if history.reportable and not history.unsealed:
-        lines += _searches(history)
+        lines += _searches(records)
     if facts["detectable"] and not history.unsealed:
         name = metric_name(*history.primary)
         pair = f"{history.plan.search.focus} and its best rival" if history.plan.search.focus else "the two leaders"
@@ -69,19 +77,19 @@ def describe(study: "Params", history: "History") -> str:
     return "\n".join(lines).rstrip()
 
 
-def _searches(history: "History") -> list[str]:
+def _searches(records: "Records") -> list[str]:
     from soundcheck.record import tuning
 
-    lines, found = [], tuning.of_models(history)
+    lines, found = [], tuning.of_models(records)
     for model, search in found.items():
+        said = [search.state]
+        said += [f"its finalists are {search.spread:.1%} apart"] if search.spread is not None else []
+        said += [f"outscored by {search.outdone_by}"] if search.outdone_by else []
         edges = [name if name in search.pressing else f"{name} (at no cost)" for name in search.edges]
-        edge = f"on the edge of its search in {', '.join(edges)}" if edges else "at no edge"
-        lines.append(f"{model}: {search.state}; its finalist is {edge}.")
-    for model, name in history.outdone.items():
-        reached, finalist = (f"{history.score(trial):.4f}" for trial in (name, history.finalists[model]))
-        if reached != finalist:
-            lines.append(f"{model}'s sweep reached {reached} ({history.settings_text(name)}), above its finalist.")
-    if not all(search.enough for search in found.values()):
+        said += [f"on the edge of its search in {', '.join(edges)}" if edges else "at no edge"]
+        said += [f"not searched: {', '.join(search.unsearched)}"] if search.unsearched else []
+        lines.append(f"{model}: {'; '.join(said)}.")
+    if any(search.doubts for search in found.values()):
         lines.append(
             "For the report to call the baselines tuned, raise `search.trials` or widen the ranges, and --amend."
         )
@@ -92,56 +100,55 @@ def _variants(history: "History") -> list[str]:
     from soundcheck.record import tuning
 
     lines = []
-    for model, name in history.finalists.items():
-        if used := tuning.variants(history, name):
+    for model in history.finalists:
+        if used := tuning.chosen_variants(history, model):
             plain = tuning.plain_scores(history, model)
             beside = f"plain {model} reached {max(plain):.4f}" if plain else f"plain {model} was not tried"
             lines.append(f"{model}'s finalist is a later variant ({', '.join(used)}); {beside}.")
     return lines
 
 
-def _facts(history: "History") -> dict:
+def _facts(records: "Records") -> dict:
     from soundcheck.record import tuning
 
-    searches = tuning.of_models(history) if history.reportable else {}
+    history = records.history
+    searches = tuning.of_models(records) if history.reportable else {}
     done = [name for name in history.planned if name in history.results]
     return {
         "stage": history.stage,
         "trials": len(done),
-        "planned": len(history.planned) + sum(history.owed.values()),
+        "planned": len(history.planned) + history.unproposed_fits,
+        "searches": history.plan.searches if history.plans else None,
         "tries": len(history.tries),
         "tuning": {model: {"state": search.state, "edges": search.edges} for model, search in searches.items()},
+        "doubts": {model: search.doubts for model, search in searches.items() if search.doubts},
         "failed": sum(bool(history.results[name].error) for name in done),
         "best": {model: history.score(name) for model, name in history.leaders.items()},
         "finalists": history.promotion and history.promotion.finalists,
+        "finalists_by_search": history.promotion and history.by_search,
         "detectable": history.diagnosis and history.diagnosis.detectable,
         "holdout": {model: _holdout(history, model) for model in history.finalists} if history.closed else None,
     }
 
 
-def _holdout(history: "History", model: str) -> float | None:
+def _holdout(history: "History", model: str, trial: str | None = None) -> float | None:
+    """The mean score of a model, or of one of its finalists."""
     if model in history.lost:
         return None
-    scores = [run.scores[history.primary[0]] for run in history.runs(model, "holdout")]
-    return sum(scores) / len(scores)
+    return fmean(run.scores[history.primary[0]] for run in history.runs(model, "holdout") if trial in (None, run.trial))
 
 
 def _trials(history: "History", names: list[str]) -> str:
-    rows = [
-        [
-            "trial",
-            "role",
-            f"search-test {metric_name(*history.primary)}",
-            "holdout" if history.closed else "",
-            "settings",
-        ]
-    ]
-    for name in names:
+    metric = metric_name(*history.primary)
+    rows = [["trial", "role", f"search-test {metric}", "holdout" if history.closed else "", "settings"]]
+    for name in dict.fromkeys(names):
         trial, failure = history.planned[name], history.failure(name)
         score = "failed" if failure else f"{history.score(name):.4f}" if name in history.results else "waiting"
         holdout = ""
-        if history.closed and name in history.finalists.values():
-            holdout = "failed" if trial.model in history.lost else f"{_holdout(history, trial.model):.4f}"
-        role = "pruned" if name in history.results and history.results[name].ended == "pruned" else trial.role
+        if history.closed and name in history.by_search.get(trial.model, []):
+            holdout = "failed" if trial.model in history.lost else f"{_holdout(history, trial.model, name):.4f}"
+        role: str = "pruned" if name in history.results and history.results[name].ended == "pruned" else trial.role
+        if trial.role == "search" and len(history.searches(trial.model)) > 1:
+            role += f" {','.join(map(str, history.holders(name)))}"
         rows.append([name, role, score, holdout, failure or history.settings_text(name)])
     return grids.plain(rows)

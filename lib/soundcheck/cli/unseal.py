@@ -20,12 +20,12 @@ def run(args: argparse.Namespace) -> None:
     study = Study(args.params)
     study.check_unsealable()
     if not args.yes:
-        print(status.describe(study.params, study.history))
+        print(status.describe(study.params, study.records))
         print("After this the study allows no search and no other decision. Unseal? [y/N] ", end="", flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise UserError("Not confirmed, so the holdout stays sealed. In a script, add --yes.")
     study.unseal()
-    print(status.describe(study.params, study.history))
+    print(status.describe(study.params, study.records))
     if SERVED in study.history.finalists and not study.params.reproduces:
         study.recommender()  # fitted now, so that the first request is quick
     render.refresh(study.params.root, args.no_site)

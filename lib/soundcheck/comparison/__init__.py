@@ -90,13 +90,14 @@ def compare(truth: Any, runs: Any, k: int = 10, metric: str = "ndcg", **options:
     held_out = _read(lists.read_truth, "truth", truth, chosen)
     read_run = partial(lists.read_run, k=k, users=held_out.user_ids, items=held_out.item_ids)
     seen, sheets = [held_out.seen], {"truth": held_out.sheet}
-    listed: dict[str, np.ndarray] = {}  # whether each scored user has a list
+    lengths: dict[str, np.ndarray] = {}  # of each scored user's list, up to k
     meant = _meant(read_run, named, chosen)
 
     def score(name: str) -> tuple[dict[str, np.ndarray], dict[str, int], list[str]]:
         run = _read(read_run, name, named[name], chosen if name in meant else chosen.by_heading_only())
         seen.append(run.seen)
-        sheets[f"run {name}"], listed[name] = run.sheet, lists.positions(held_out.user_ids, run.user_ids) >= 0
+        sheets[f"run {name}"], row = run.sheet, lists.positions(held_out.user_ids, run.user_ids)
+        lengths[name] = np.where(row >= 0, np.bincount(run.user)[row], 0)
         return _score(name, run, held_out, k)
 
     with ThreadPoolExecutor(min(machine.cores() + 1, 8)) as pool:
@@ -109,7 +110,7 @@ def compare(truth: Any, runs: Any, k: int = 10, metric: str = "ndcg", **options:
         metric=metric,
         users=len(held_out.user_ids),
         metrics={name: {key: float(run[key].mean()) for key in eval_core.METRICS} for name, run in per_user.items()},
-        comparisons=borne_out({name: run[metric] for name, run in per_user.items()}, listed),
+        comparisons=borne_out({name: run[metric] for name, run in per_user.items()}, lengths),
         counts=dict(zip(named, counts, strict=True)),
         notes=_truth_notes(held_out) + [note for of_run in notes for note in of_run],
         user_ids=held_out.user_ids.to_pylist(),

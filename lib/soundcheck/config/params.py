@@ -12,6 +12,7 @@ from soundcheck.system.errors import UserError
 from soundcheck.system.settings import Section, read_yaml
 
 MAX_K = 100  # trials keep their ranks up to here
+SEARCHES = 3  # of each model: the fewest whose spread keeps a model from beating itself
 Metric = Literal["precision", "recall", "ndcg", "mrr", "map", "hit"]
 Share = Annotated[float, Field(gt=0, lt=1)]
 Cutoff = Annotated[int, Field(ge=1, le=MAX_K, strict=True)]
@@ -83,6 +84,7 @@ class Search(Section):
     trials: int = Field(ge=1, le=1000)
     seed: int = Field(default=0, ge=0, lt=2**30)
     seeds: int = Field(default=5, ge=5, le=100)
+    searches: int | None = Field(default=None, ge=1, le=20)  # a new plan takes SEARCHES, and an amendment keeps its own
     models: dict[Name, Space] = Field(min_length=1)
     sweeps: dict[Name, Space] = {}
     strategy: Literal["tpe", "sobol"] | None = None  # for a model with ranges and no lists; a new plan takes tpe

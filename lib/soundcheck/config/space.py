@@ -61,6 +61,11 @@ def adaptive(space: Space) -> bool:
     return any(isinstance(v, dict) and "low" in v for v in values) and not any(isinstance(v, list) for v in values)
 
 
+def has_chance(space: Space) -> bool:
+    """Whether two searches of it would differ, as two of a grid would not."""
+    return any(isinstance(given, dict) and name not in fixed(space) for name, given in space.items())
+
+
 def configurations(space: Space, where: str, trials: int, seed: int, whole: Collection[str]) -> list[Settings]:
     """`trials` different configurations: the lists' grid at each of some Sobol points of the rest."""
     crossed = grid({name: value for name, value in space.items() if not isinstance(value, dict)}, where)

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 from soundcheck.config.params import Search
 
 SEARCH_TEST, HOLDOUT = "search_test", "holdout"
+BySearch = dict[str, list[str | None]]  # for each model, a trial from each of its searches; None if all of one's failed
 
 
 class Fields(BaseModel):
@@ -54,15 +55,20 @@ class Split(Stored):
         return self.known.get(part, self.shape)
 
 
+class PlannedSearch(Fields):
+    seed: int
+    starts: list[dict[str, Any]] = []  # the first points, if it is adaptive
+
+
 class PlannedModel(Fields):
     label: str
     random: bool
     space: dict[str, Any] | None = None  # with its default ranges filled in
     stepwise: bool = False  # it has `train_epoch`
-    # For an adaptive search: the first points, and which of the ranges are of integers.
-    strategy: Literal["tpe"] | None = None
+    searches: list[PlannedSearch] = []  # before format 3 there is one, under the plan's seed and with these `starts`
     starts: list[dict[str, Any]] = []
-    whole: list[str] = []
+    strategy: Literal["tpe"] | None = None
+    whole: list[str] = []  # the ranges of integers, in an adaptive search
     # The rest is for an author's model.
     libraries: list[str] = []
     own_class: str | None = Field(default=None, alias="class")
@@ -78,7 +84,8 @@ class PlannedTrial(Fields):
     role: Literal["search", "untuned", "sweep"]
     settings: dict[str, Any]
     seed: int
-    bar: float | None = None  # the best score of its model's earlier batches, against which it may be pruned
+    bar: float | None = None  # the best score of its search's earlier batches, against which it may be pruned
+    search: int = 1  # a fixed first point is listed by every search, under one id
 
 
 class Plan(Event):
@@ -88,6 +95,8 @@ class Plan(Event):
     spec_hash: str
     models: dict[str, PlannedModel]
     trials: list[PlannedTrial]
+    searches: int = 1  # of each model that has anything to sample
+    counted: bool = False  # whether train has counts that are worth weighing
     siblings: list[str] = []
     reason: str | None = None  # of an amendment
     changes: list[str] = []
@@ -119,6 +128,10 @@ class Proposal(Event):
     trials: list[PlannedTrial]
     versions: dict[str, str] = {}  # of the sampler's library
 
+    @property
+    def search(self) -> int:
+        return self.trials[0].search
+
 
 class Try(Event):
     """A fit by hand. It has no scores if it failed or was stopped."""
@@ -127,6 +140,7 @@ class Try(Event):
     model: str
     settings: dict[str, Any]
     source: str | None
+    k: int | None = None  # before format 3, that of the plan
     scores: dict[str, float] = {}
     epochs: int | None = None
 
@@ -165,25 +179,31 @@ class Retry(Event):
     failures: list[int]
 
 
-class Diagnosis(Event):
+class AboutFinalists(Event):
+    finalists: dict[str, str]  # each model's best on search-test, which is served
+    by_search: BySearch = {}
+
+    @property
+    def every_finalist(self) -> BySearch:
+        return self.by_search or {model: [name] for model, name in self.finalists.items()}
+
+
+class Diagnosis(AboutFinalists):
     event: Literal["diagnosis"] = "diagnosis"
     plan: str
-    finalists: dict[str, str]
     detectable: float | None
     calibration: dict[str, Any] = {}
     serving: dict[str, Any] = {}
     shortcut: dict[str, Any] = {}
 
 
-class Promotion(Event):
+class Promotion(AboutFinalists):
     event: Literal["promotion"] = "promotion"
-    finalists: dict[str, str]
     reason: str
 
 
-class Unseal(Event):
+class Unseal(AboutFinalists):
     event: Literal["unseal"] = "unseal"
-    finalists: dict[str, str]
     siblings: list[str]
 
 

@@ -1,12 +1,23 @@
 """Where a study stands, worked out from its log and nothing else."""
 
+import math
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
 from soundcheck.config.space import fixed
 from soundcheck.record import events
-from soundcheck.record.events import HOLDOUT, SEARCH_TEST, AnyEvent, PlannedModel, PlannedTrial, Refit, Scored, Trial
+from soundcheck.record.events import (
+    HOLDOUT,
+    SEARCH_TEST,
+    AnyEvent,
+    BySearch,
+    PlannedModel,
+    PlannedTrial,
+    Refit,
+    Scored,
+    Trial,
+)
 
 
 class History:
@@ -17,6 +28,8 @@ class History:
         self.harness = ""  # the stamp in force
         self.planned: dict[str, PlannedTrial] = {}
         self.ever_planned: dict[str, PlannedTrial] = {}  # with the trials that an amendment dropped
+        self._searched: dict[tuple[str, int], list[PlannedTrial]] = {}  # by model and search
+        self._ever_searched: dict[tuple[str, int], set[str]] = {}
         self.tries: list[events.Try] = []
         # These three leave out the failures that a retry has set aside.
         self.results: dict[str, Trial] = {}
@@ -31,20 +44,19 @@ class History:
 
     def add(self, entry: AnyEvent) -> None:
         self.entries.append(entry)
-        self.__dict__.pop("leaders", None)
+        self.__dict__.pop("leaders_by_search", None)
         match entry:
             case events.Split():
                 self.splits.append(entry)
             case events.Plan():
                 self.plans.append(entry)
                 self.harness = entry.harness
-                self.planned, self.promotion = {trial.id: trial for trial in entry.trials}, None
-                self.ever_planned |= self.planned
+                self.planned, self._searched, self.promotion = {}, {}, None
+                self._plan(entry.trials)
             case events.Harness():
                 self.harness = entry.harness
             case events.Proposal():
-                self.planned |= {trial.id: trial for trial in entry.trials}
-                self.ever_planned |= self.planned
+                self._plan(entry.trials)
             case events.Try():
                 self.tries.append(entry)
             case Trial():
@@ -66,6 +78,13 @@ class History:
                 self.closing = entry
         if isinstance(entry, Scored) and entry.error:
             self._failures.append(entry)
+
+    def _plan(self, trials: list[PlannedTrial]) -> None:
+        for trial in trials:
+            self.ever_planned[trial.id] = self.planned.setdefault(trial.id, trial)
+            if trial.role == "search":
+                self._searched.setdefault((trial.model, trial.search), []).append(trial)
+                self._ever_searched.setdefault((trial.model, trial.search), set()).add(trial.id)
 
     # The plan
 
@@ -120,11 +139,17 @@ class History:
         shown = {key: f"{value:g}" if type(value) is float else value for key, value in self.settings(name).items()}
         return ", ".join(f"{key} {value}" for key, value in shown.items() if key in named)
 
-    def seeds(self, name: str) -> list[int]:
-        """A finalist's seeds: none of them is the one that won it its place."""
-        trial = self.planned[name]
-        count = self.plan.search.seeds if self.models[trial.model].random else 1
-        return [trial.seed + n + 1 for n in range(count)]
+    def searches(self, model: str) -> dict[int, events.PlannedSearch]:
+        """By their numbers, from 1."""
+        planned = self.models[model]
+        only = events.PlannedSearch(seed=self.plan.search.seed, starts=planned.starts)
+        return dict(enumerate(planned.searches or [only], 1))
+
+    def shared(self, model: str) -> int:
+        """How many first points all of a model's searches have in common. Each is fitted once."""
+        first, *others = self.searches(model).values()
+        differing = (at for at, point in enumerate(first.starts) if any(o.starts[at] != point for o in others))
+        return next(differing, len(first.starts))
 
     # The search
 
@@ -132,16 +157,37 @@ class History:
     def pending(self) -> list[PlannedTrial]:
         return [trial for trial in self.planned.values() if trial.id not in self.results]
 
-    def searched(self, model: str) -> list[PlannedTrial]:
-        """The trials that count towards a model's budget, in the order that they were proposed."""
-        return [trial for trial in self.planned.values() if trial.model == model and trial.role == "search"]
+    def searched(self, model: str, search: int) -> list[PlannedTrial]:
+        """The trials that count towards a search's budget, in the order that they were proposed."""
+        return self._searched.get((model, search), [])
+
+    def searched_runs(self, model: str) -> list[list[Trial]]:
+        """For each of a model's searches, its trials that have a score."""
+        ran = [[self.results.get(trial.id) for trial in self.searched(model, n)] for n in self.searches(model)]
+        return [[run for run in runs if run and not run.error] for runs in ran]
+
+    def holders(self, name: str) -> list[int]:
+        """The searches that a trial belongs to. The untuned run belongs to all."""
+        trial = self.planned[name]
+        if trial.role == "untuned":
+            return list(self.searches(trial.model))
+        return [n for n in self.searches(trial.model) if name in (own.id for own in self.searched(trial.model, n))]
 
     @property
-    def owed(self) -> dict[str, int]:
-        """The trials that each adaptive search has yet to propose."""
-        adaptive = [name for name, model in self.models.items() if model.strategy]
-        left = {model: self.plan.search.trials - len(self.searched(model)) for model in adaptive}
-        return {model: count for model, count in left.items() if count > 0}
+    def unproposed(self) -> dict[tuple[str, int], int]:
+        """How many trials each adaptive search has yet to propose."""
+        adaptive = [(name, n) for name, model in self.models.items() if model.strategy for n in self.searches(name)]
+        left = {search: self.plan.search.trials - len(self.searched(*search)) for search in adaptive}
+        return {search: count for search, count in left.items() if count > 0}
+
+    @property
+    def unproposed_fits(self) -> int:
+        """The same in all, with each shared point counted once."""
+        budget = self.plan.search.trials if self.plans else 0
+        return sum(
+            left if search == 1 else min(left, max(budget - self.shared(model), 0))
+            for (model, search), left in self.unproposed.items()
+        )
 
     @property
     def failed_runs(self) -> list[Scored]:
@@ -167,18 +213,27 @@ class History:
         return fixed(self.space(trial.model)).keys() <= trial.settings.keys()
 
     @cached_property
-    def leaders(self) -> dict[str, str]:
-        """Each model's best trial on search-test; the earliest in the plan wins a tie.
+    def leaders_by_search(self) -> BySearch:
+        """Each search's best trial on search-test; the earliest in the plan wins a tie.
 
         The untuned run competes too, so that a poor search cannot leave a baseline weaker than its defaults.
         """
-        best: dict[str, str] = {}
+        best: BySearch = {}
         failed = {run.trial for run in self.failed_runs}
         for name, trial in self.planned.items():
-            eligible = name in self.results and name not in failed and self.competes(name)
-            if eligible and (trial.model not in best or self.score(name) > self.score(best[trial.model])):
-                best[trial.model] = name
+            if name in self.results and name not in failed and self.competes(name):
+                leaders = best.setdefault(trial.model, [None] * len(self.searches(trial.model)))
+                for search in self.holders(name):
+                    if (leader := leaders[search - 1]) is None or self.score(name) > self.score(leader):
+                        leaders[search - 1] = name
         return best
+
+    @property
+    def leaders(self) -> dict[str, str]:
+        return self.best_of(self.leaders_by_search)
+
+    def best_of(self, chosen: BySearch) -> dict[str, str]:
+        return {model: max(filter(None, names), key=self.score) for model, names in chosen.items()}
 
     @property
     def tunable(self) -> list[str]:
@@ -192,24 +247,53 @@ class History:
 
     @property
     def tried(self) -> dict[str, int]:
-        """The trials that each model has had beside its defaults, under any plan."""
-        searched = [run.model for name, run in self.results.items() if self.ever_planned[name].role == "search"]
-        return {model: searched.count(model) for model in self.models}
+        """The trials that a search of each model has had beside its defaults, under any plan."""
+        return {
+            model: max(
+                len(self._ever_searched.get((model, n), set()) & self.results.keys()) for n in self.searches(model)
+            )
+            for model in self.models
+        }
 
     # The finalists
 
     @property
+    def by_search(self) -> BySearch:
+        return self.promotion.every_finalist if self.promotion else self.leaders_by_search
+
+    @property
     def finalists(self) -> dict[str, str]:
-        return self.promotion.finalists if self.promotion else self.leaders
+        """Each model's best finalist on search-test, which is the one that is served."""
+        return self.best_of(self.by_search)
+
+    def finalists_of(self, model: str) -> dict[int, str]:
+        """By search."""
+        return {search: name for search, name in enumerate(self.by_search[model], 1) if name}
+
+    def seeds(self, name: str, search: int) -> list[int]:
+        """A search's seeds for its finalist: none of them is the one that won it its place."""
+        trial = self.planned[name]
+        if not self.models[trial.model].random:
+            return [trial.seed + 1]
+        searches = self.searches(trial.model)
+        return [searches[search].seed + n + 1 for n in range(math.ceil(self.plan.search.seeds / len(searches)))]
+
+    def runs_by_search(self, model: str, part: str) -> dict[int, list[Refit]]:
+        """Each finalist's refits, one per seed."""
+        return {
+            search: [self.refits[part, name, seed] for seed in self.seeds(name, search)]
+            for search, name in self.finalists_of(model).items()
+        }
 
     def runs(self, model: str, part: str) -> list[Refit]:
-        """A finalist's refits, one per seed."""
-        trial = self.finalists[model]
-        return [self.refits[part, trial, seed] for seed in self.seeds(trial)]
+        """The same in one list. Every search has as many, so their mean is the model's score."""
+        return [run for runs in self.runs_by_search(model, part).values() for run in runs]
 
-    def missing(self, trials: Iterable[str], part: str) -> list[tuple[str, int]]:
+    def missing(self, chosen: BySearch, part: str) -> list[tuple[str, int]]:
         """The trials and seeds that have no refit on a part yet."""
-        return [(name, seed) for name in trials for seed in self.seeds(name) if (part, name, seed) not in self.refits]
+        finalists = [(name, search) for names in chosen.values() for search, name in enumerate(names, 1) if name]
+        wanted = dict.fromkeys((name, seed) for name, search in finalists for seed in self.seeds(name, search))
+        return [(name, seed) for name, seed in wanted if (part, name, seed) not in self.refits]
 
     @property
     def lost(self) -> dict[str, str]:
@@ -218,23 +302,13 @@ class History:
 
     def scored(self, part: str) -> list[str]:
         """The models whose finalists have a score on a part."""
-        return [model for model in self.finalists if part != HOLDOUT or model not in self.lost]
-
-    @property
-    def outdone(self) -> dict[str, str]:
-        """For each finalist that a point of its own model's sweep outscored, the best such point."""
-        found = {}
-        for model, finalist in self.finalists.items():
-            best = max((run.trial for run in self.finished("sweep", model)), key=self.score, default=None)
-            if best and self.score(best) > self.score(finalist):
-                found[model] = best
-        return found
+        return [model for model in self.by_search if part != HOLDOUT or model not in self.lost]
 
     @property
     def diagnosis(self) -> events.Diagnosis | None:
         """What was measured about the present finalists once their seeds were checked."""
-        finalists = self.finalists
-        return next((d for d in self._diagnoses if d.finalists == finalists and d.plan == self.plan.spec_hash), None)
+        present = (d for d in self._diagnoses if d.every_finalist == self.by_search and d.plan == self.plan.spec_hash)
+        return next(present, None)
 
     # The seal
 
@@ -267,7 +341,7 @@ class History:
             return "closed" if self.closed else "unsealing"
         if not self.plans:
             return "new"
-        if self.pending or self.owed:
+        if self.pending or self.unproposed:
             return "searching"
         if not self.diagnosis:
             return "checking"

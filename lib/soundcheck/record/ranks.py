@@ -79,23 +79,27 @@ class Records:
         return eval_core.metrics(self.array(run), self.held(run.part), k)
 
     def runs(self, model: str, part: str) -> list[Refit]:
-        """A finalist's refits, one per seed."""
+        """A model's refits, one per search and seed."""
         return self.history.runs(model, part)
 
     def finalist_scores(self, part: str, k: int) -> dict[str, dict[str, np.ndarray]]:
-        """metric → model → seeds × users."""
+        """metric → model → searches × users, each a mean over its seeds; with one search, seeds × users."""
         runs = {model: self.runs(model, part) for model in self.history.scored(part)}
         self.consulted |= {self.history.split.line, *(run.line for of_model in runs.values() for run in of_model)}
         if (part, k) not in self._scores:
             by_model = {model: [self.metrics(run, k) for run in of_model] for model, of_model in runs.items()}
             self._scores[part, k] = {
-                metric: {model: np.stack([run[metric] for run in found]) for model, found in by_model.items()}
+                metric: {model: self._rows(model, [run[metric] for run in found]) for model, found in by_model.items()}
                 for metric in eval_core.METRICS
             }
         return self._scores[part, k]
 
+    def _rows(self, model: str, runs: list[np.ndarray]) -> np.ndarray:
+        searches, by_run = len(self.history.finalists_of(model)), np.stack(runs)
+        return by_run if searches == 1 else by_run.reshape(searches, -1, by_run.shape[1]).mean(axis=1)
+
     def primary_scores(self, part: str) -> dict[str, np.ndarray]:
-        """model → seeds × users on the primary metric, best model first."""
+        """`finalist_scores` of the primary metric, best model first."""
         metric, k = self.history.primary
         scores = self.finalist_scores(part, k)[metric]
         return dict(sorted(scores.items(), key=lambda pair: -pair[1].mean()))

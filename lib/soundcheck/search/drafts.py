@@ -30,6 +30,13 @@ def inspected(path: str, root: Path) -> own.Inspected:
     return found
 
 
+def search_seeds(seed: int, searches: int) -> list[int]:
+    """Hashed, so that studies with neighbouring seeds share no search."""
+    if searches == 1:
+        return [seed]
+    return [int(files.digest(["search", seed, n]), 16) % 2**30 for n in range(1, searches + 1)]
+
+
 class Draft:
     def __init__(self, name: str, params: Params) -> None:
         self.name, self.params, self.where = name, params, f"search.models.{name}"
@@ -59,29 +66,36 @@ class Draft:
         if "label" in self.given and "label" not in self.constructor.settings:
             self.about["label"] = str(self.given.pop("label"))
 
-    def draw(self, train: TrainFacts, strategy: str | None) -> tuple[events.PlannedModel, list[events.PlannedTrial]]:
+    def draw(
+        self, train: TrainFacts, strategy: str | None, searches: int
+    ) -> tuple[events.PlannedModel, list[events.PlannedTrial]]:
         search = self.params.search
         ranges, starts = self._ranges(train)
         fixed, whole = space.fixed(ranges), self._whole(ranges)
+        seeds = search_seeds(search.seed, searches if space.has_chance(ranges) else 1)
         about: dict[str, Any] = self.about | {"space": ranges, "stepwise": self.stepwise}
+        about["searches"] = [events.PlannedSearch(seed=seed) for seed in seeds]
         if fixed.keys() == ranges.keys() and (self.code or not ranges):  # nothing to tune, and the report says so
             if not ranges and self.constructor.settings and search.trials > 1:
                 raise UserError(f"`{self.where}` has settings but no search. Give them ranges, or fix at least one.")
-            return events.PlannedModel(**about), self._trials("search", [fixed])
+            return events.PlannedModel(**about), self._trials("search", [fixed], search.seed)
 
-        drawing, searched = (ranges, self.where, search.trials, search.seed, whole), []
-        if strategy != "sobol" and space.adaptive(ranges):
-            spread = space.first_points(*drawing, STARTS)
-            points = [point | start for point, start in zip(spread, [*starts, *[{}] * STARTS], strict=False)]
-            about |= {"strategy": "tpe", "starts": [self.checked(point) for point in points], "whole": sorted(whole)}
-        else:
-            searched = space.configurations(*drawing)
+        trials = []
+        for at, seed in enumerate(seeds):
+            drawing = ranges, self.where, search.trials, seed, whole
+            if strategy != "sobol" and space.adaptive(ranges):
+                spread = space.first_points(*drawing, STARTS)
+                points = [point | start for point, start in zip(spread, [*starts, *[{}] * STARTS], strict=False)]
+                about["searches"][at] = events.PlannedSearch(seed=seed, starts=list(map(self.checked, points)))
+                about |= {"strategy": "tpe", "whole": sorted(whole)}
+            else:
+                trials += self._trials("search", space.configurations(*drawing), seed, at + 1)
         # A fixed setting is part of what the model is, so it holds in the untuned run and in the sweep too.
         required = {name for name, s in self.constructor.settings.items() if s.default is inspect.Parameter.empty}
         untuned = [] if required - fixed.keys() or self.params.reproduces else [self._untuned_epochs(ranges) | fixed]
         sweep = search.sweeps.get(self.name)
         swept = [fixed | point for point in space.grid(sweep, f"search.sweeps.{self.name}")] if sweep else []
-        trials = [*self._trials("search", searched), *self._trials("untuned", untuned), *self._trials("sweep", swept)]
+        trials += [*self._trials("untuned", untuned, search.seed), *self._trials("sweep", swept, search.seed)]
         return events.PlannedModel(**about), trials
 
     def fixed(self, train: TrainFacts) -> Settings:
@@ -125,15 +139,16 @@ class Draft:
             limits.append(int(space.highest(ranges)["epochs"]))
         return {"epochs": min(limits)} if self.stepwise and limits else {}
 
-    def _trials(self, role: str, configurations: list[Settings]) -> list[events.PlannedTrial]:
+    def _trials(
+        self, role: str, configurations: list[Settings], seed: int, search: int = 1
+    ) -> list[events.PlannedTrial]:
         primary, trials = self.params.primary, []
         for settings in map(self.checked, configurations):
-            trial: dict[str, Any] = {"model": self.name, "role": role, "settings": settings}
-            trial["seed"] = self.params.search.seed
+            trial: dict[str, Any] = {"model": self.name, "role": role, "settings": settings, "seed": seed}
             # Early stopping depends on the metric, and a trial of format 1 has no `hit` to be reused for.
             metric = [primary.metric] if (self.stepwise and "epochs" not in settings) or primary.metric == "hit" else []
             identity = files.digest([trial, self.code and self.code.hash, primary.k, *metric])
-            trials.append(events.PlannedTrial(id=f"{self.name}-{identity[:8]}", **trial))
+            trials.append(events.PlannedTrial(id=f"{self.name}-{identity[:8]}", search=search, **trial))
         return trials
 
     def _whole(self, ranges: Settings) -> set[str]:

@@ -1,9 +1,10 @@
 """Turning a parameter file into a plan, and telling what has changed since it was registered."""
 
+import itertools
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from soundcheck.config.params import Params
+from soundcheck.config.params import SEARCHES, Params
 from soundcheck.models import MODELS
 from soundcheck.models.base import TrainFacts
 from soundcheck.record import events
@@ -17,7 +18,6 @@ from soundcheck.system.errors import UserError
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
-ROLES = ("search", "untuned", "sweep")
 COUNTED = 0.01  # of the pairs. Fewer with an unusual count are stray repeats, and not worth a dimension of a search.
 # The built-in models' labels, and the names that Vega mistakes for properties of a JavaScript object.
 TAKEN_LABELS = {model.label for model in MODELS.values()} | {"constructor", "toString", "valueOf", "hasOwnProperty"}
@@ -51,7 +51,9 @@ def changes(history: History, params: Params) -> list[str]:
             source = own_code.read(model.own_class, params.root, model.files or [])
             if source.syntax_hash != model.syntax:
                 sources[name] = source.hash
-    return _differences(history.plan.spec, spec(params, sources))
+    # Leaving the number of searches out, or spelling out the registered one, changes nothing.
+    found = [path for path in _differences(history.plan.spec, spec(params, sources)) if path != "search.searches"]
+    return found if params.search.searches in (None, history.plan.searches) else [*found, "search.searches"]
 
 
 def _differences(old: Any, new: Any, path: str = "") -> list[str]:
@@ -79,16 +81,17 @@ def drafts(params: Params) -> list[Draft]:
         )
     found = [Draft(name, params) for name in search.models]
     for draft in found:
-        draft.draw(TrainFacts(users=1, items=1, counted=True, mean_log_count=1), search.strategy)
+        draft.draw(TrainFacts(users=1, items=1, counted=True, mean_log_count=1), search.strategy, 1)
     return found
 
 
 def draw_up(params: Params, models: list[Draft], train: TrainFacts, history: History) -> events.Plan:
     """A first plan, or an amendment of the one in `history`."""
     described = spec(params, {draft.name: draft.code.hash for draft in models if draft.code})
+    searches = params.search.searches or (history.plan.searches if history.plans else SEARCHES)
     planned, trials = {}, []
     for draft in models:
-        planned[draft.name], own = _carried_over(draft, described, train, history)
+        planned[draft.name], own = _carried_over(draft, described, train, searches, history)
         trials += own
     return events.Plan(
         harness=files.harness(),
@@ -96,11 +99,13 @@ def draw_up(params: Params, models: list[Draft], train: TrainFacts, history: His
         spec_hash=files.digest(described),
         models=_distinctly_labelled(planned),
         trials=trials,
+        searches=searches,
+        counted=train.counted,
     )
 
 
 def _carried_over(
-    draft: Draft, new: dict[str, Any], train: TrainFacts, history: History
+    draft: Draft, new: dict[str, Any], train: TrainFacts, searches: int, history: History
 ) -> tuple[events.PlannedModel, list[events.PlannedTrial]]:
     """A registered search is never drawn again. It goes on under another budget, and restarts on other ranges."""
     name, search = draft.name, draft.params.search
@@ -112,18 +117,23 @@ def _carried_over(
         return [given, spec["sources"].get(name), spec["primary"], *map(spec["search"].get, ("seed", "strategy"))]
 
     if name not in history.models or basis(history.plan.spec) != basis(new):
-        return draft.draw(train, search.strategy)
-    registered, old = history.models[name], history.plan.search
-    model, drawn = draft.draw(train, "tpe" if registered.strategy else "sobol")
-    kept = {role: [t for t in history.planned.values() if t.model == name and t.role == role] for role in ROLES}
-    if registered.strategy:
-        kept["search"] = kept["search"][: search.trials]
-    elif old.trials != search.trials and name in history.tunable:
+        return draft.draw(train, search.strategy, searches)
+    registered, old, begun = history.models[name], history.plan.search, history.searches(name)
+    model, drawn = draft.draw(train, "tpe" if registered.strategy else "sobol", searches)
+    resized = not registered.strategy and old.trials != search.trials and name in history.tunable
+    if resized or (len(model.searches) > len(begun) and model.space != history.space(name)):
         return model, drawn
-    if old.sweeps.get(name) != search.sweeps.get(name):
-        kept["sweep"] = [trial for trial in drawn if trial.role == "sweep"]
-    renamed = registered.model_copy(update={"label": model.label, "colour": model.colour}) if draft.code else registered
-    return renamed, [trial for role in ROLES for trial in kept[role]]
+
+    kept = dict(itertools.islice(begun.items(), len(model.searches)))
+    trials = [trial for n in kept for trial in history.searched(name, n)[: search.trials]]
+    trials += [trial for trial in drawn if trial.search not in kept]
+    others = [trial for trial in history.planned.values() if trial.model == name]
+    trials += [trial for trial in others if trial.role == "untuned"]
+    same_sweep = old.sweeps.get(name) == search.sweeps.get(name)
+    trials += [trial for trial in (others if same_sweep else drawn) if trial.role == "sweep"]
+    update: dict[str, Any] = {"searches": [*kept.values(), *model.searches[len(kept) :]]}
+    update |= {"label": model.label, "colour": model.colour} if draft.code else {}
+    return registered.model_copy(update=update), trials
 
 
 def _distinctly_labelled(models: dict[str, events.PlannedModel]) -> dict[str, events.PlannedModel]:

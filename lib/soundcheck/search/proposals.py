@@ -1,4 +1,4 @@
-"""The adaptive strategy. A model's next batch depends only on its finished batches, and so not on workers or timing."""
+"""The adaptive strategy. A search's next batch depends only on its finished ones, and so not on workers or timing."""
 
 from importlib.metadata import version
 from typing import Any
@@ -15,35 +15,42 @@ TRIES = 100  # for a point that has not been run yet
 
 
 def due(history: History) -> list[events.Proposal]:
-    """The next batch of each model that has budget left and no trial waiting."""
-    waiting = {trial.model for trial in history.pending if trial.role == "search"}
-    return [_batch(history, model, min(BATCH, left)) for model, left in history.owed.items() if model not in waiting]
+    """The next batch of each search that has budget left and no trial waiting."""
+    return [
+        _batch(history, model, search, min(BATCH, left))
+        for (model, search), left in history.unproposed.items()
+        if all(trial.id in history.results for trial in history.searched(model, search))
+    ]
 
 
-def _batch(history: History, model: str, size: int) -> events.Proposal:
-    plan, earlier = history.plan, history.searched(model)
-    points = history.models[model].starts[len(earlier) : len(earlier) + size]
+def _batch(history: History, model: str, search: int, size: int) -> events.Proposal:
+    plan, own, earlier = history.plan, history.searches(model)[search], history.searched(model, search)
+    points = own.starts[len(earlier) : len(earlier) + size]
     if len(points) < size:
-        points += _sampled(history, model, size - len(points), taken=points)
-    scores = [history.score(run.trial) for run in history.finished("search", model)]
-    # A trial's result may depend on those before it, so another search never reuses it.
+        points += _sampled(history, model, search, size - len(points), taken=points)
+    scores = [history.score(trial.id) for trial in earlier if not history.results[trial.id].error]
+    # A trial's result may depend on those before it, so a search over other ranges never reuses it.
     context = [history.space(model), plan.sources.get(model), plan.primary]
     trials = []
     for place, settings in enumerate(points, len(earlier)):
-        trial: dict[str, Any] = {"model": model, "role": "search", "settings": settings, "seed": plan.search.seed}
+        seed = plan.search.seed if place < history.shared(model) else own.seed
+        trial: dict[str, Any] = {"model": model, "role": "search", "settings": settings, "seed": seed}
         trial |= {"bar": max(scores)} if scores and history.stops_early(model, settings) else {}
-        trials.append(events.PlannedTrial(id=f"{model}-{files.digest([trial, context, place])[:8]}", **trial))
+        name = f"{model}-{files.digest([trial, context, place])[:8]}"
+        trials.append(events.PlannedTrial(id=name, search=search, **trial))
     return events.Proposal(model=model, trials=trials, versions={"optuna": version("optuna")})
 
 
-def _sampled(history: History, model: str, count: int, taken: list[space.Settings]) -> list[space.Settings]:
+def _sampled(
+    history: History, model: str, search: int, count: int, taken: list[space.Settings]
+) -> list[space.Settings]:
     """From a sampler that is seeded afresh for each batch, since a reloaded one would not go on where it left off."""
     import optuna
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    planned, earlier = history.models[model], history.searched(model)
+    planned, own, earlier = history.models[model], history.searches(model)[search], history.searched(model, search)
     sampled = space.sampled(history.space(model), model)
-    seed = int(files.digest([history.plan.search.seed, model, len(earlier)])[:8], 16)
+    seed = int(files.digest([own.seed, model, len(earlier)])[:8], 16)
     sampler = optuna.samplers.TPESampler(
         n_startup_trials=1, n_ei_candidates=CANDIDATES, multivariate=True, constant_liar=True, seed=seed
     )
@@ -59,7 +66,7 @@ def _sampled(history: History, model: str, count: int, taken: list[space.Setting
         if attempt == count + TRIES // 2:  # in a small space of integers, it can keep coming back to the best point
             study.sampler = optuna.samplers.RandomSampler(seed)
         asked = study.ask(distributions).params
-        point = planned.starts[0] | {
+        point = own.starts[0] | {
             name: _value(kind, asked[name], name in planned.whole) for name, kind in sampled.items()
         }
         if point not in used + points or attempt >= TRIES:

@@ -13,7 +13,7 @@ import yaml
 import eval_core
 from soundcheck import stats
 from soundcheck.config import space
-from soundcheck.config.params import NAME, SplitSettings, find
+from soundcheck.config.params import NAME, SEARCHES, SplitSettings, find
 from soundcheck.data.settings import DataSettings
 from soundcheck.models import MODELS
 from soundcheck.models.base import TrainFacts
@@ -42,8 +42,9 @@ split:
 {shares}
 primary: {{metric: ndcg, k: 10}}  # the one score that decides
 {left_out}
-# Every tunable model gets `trials` trials, and `{{}}` searches a model's default ranges.
+# Every tunable model gets `searches` searches of `trials` trials, and `{{}}` searches its default ranges.
 search:
+  searches: {searches}  # 1 is quicker, but its verdicts are only about the settings that it chose
   trials: {trials}
 {sweeps}  models:  # add your own at the end
 {models}"""
@@ -102,6 +103,7 @@ def start(root: Path, given: DataSettings, split: str | None, name: str = "study
         if by == "timeline"
         else "",
         left_out=f"\nleft_out: {_flow(left_out)}  # the front page says so\n" if left_out else "",
+        searches=SEARCHES,
         trials=trials,
         sweeps=f"  sweeps:  # A sweep explains, as in Figure 3. It cannot be promoted.\n{sweeps}" if sweeps else "",
         models="".join(
@@ -114,7 +116,7 @@ def start(root: Path, given: DataSettings, split: str | None, name: str = "study
     starter.furnish(root)
     files.write(target, text.encode())
     each = sum(model.trial_seconds(facts.users, facts.items, report["pairs"]) for model in models.values())
-    return Started(target, reading, 20 + each * (trials + 4) / machine.cores(), left_out)
+    return Started(target, reading, 20 + each * SEARCHES * trials / machine.cores(), left_out)
 
 
 def _protocol(events: "Events", asked: str | None) -> str:

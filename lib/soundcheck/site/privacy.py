@@ -5,11 +5,21 @@ import re
 import numpy as np
 import pandas as pd
 
+import eval_core
 from soundcheck.data.columns import HEADINGS, plain
+from soundcheck.tables.users import ID
 
 handed_out: set[str] = set()  # in this kernel
+scores: list[pd.DataFrame] = []  # the frames that they came in
 FEWEST = 10  # different numbers; with fewer, numbered groups could pass for a sample of numbered users
 SPREAD = 0.75  # of the numbered ids, that a sample of them reaches across and ages or years do not
+
+
+def note(frame: pd.DataFrame) -> None:
+    """Learn the ids of a frame from `per_user`."""
+    if ID in frame:
+        handed_out.update(frame[ID])
+        scores.append(frame.copy())
 
 
 def anonymous(frame: pd.DataFrame) -> pd.DataFrame:
@@ -21,7 +31,7 @@ def anonymous(frame: pd.DataFrame) -> pd.DataFrame:
     result = frame.copy()
     for at, column in enumerate(columns):
         copied = len(frame) >= FEWEST and any((column.astype(str).to_numpy() == ids).all() for ids in known)
-        if copied or _holds_ids(column, beside_ids=bool(known)):
+        if copied or _goes_with_its_scores(column, frame) or _holds_ids(column, beside_ids=bool(known)):
             result.isetitem(at, _numbered(column))
     result.index, result.columns = _labels(frame.index), _labels(frame.columns)
     return result
@@ -41,6 +51,17 @@ def _is_headed(values: pd.Series | pd.Index) -> bool:
     """As `user` or `listener_id`. A plural heads a count."""
     heading = plain(str(values.name))
     return heading in HEADINGS["user"] and not heading.endswith("s")
+
+
+def _goes_with_its_scores(column: pd.Series, frame: pd.DataFrame) -> bool:
+    """Whether each value stands beside a score that the user of that id has, under whatever heading and type."""
+    ids = column.astype(str)
+    for metric in (metric for metric in eval_core.METRICS if list(frame.columns).count(metric) == 1):
+        if frame[metric].nunique() > 2 and set(ids) <= handed_out:  # two values, as Hit has, would match by chance
+            shown = pd.MultiIndex.from_arrays([ids, frame[metric]])
+            if any(shown.isin(pd.MultiIndex.from_frame(given[[ID, metric]])).all() for given in scores):
+                return True
+    return False
 
 
 def _holds_ids(values: pd.Series | pd.Index, beside_ids: bool = False) -> bool:

@@ -34,8 +34,8 @@ def stock_for(path: Path) -> Path | None:
     if starter.edition(current) in (mark, edition):
         return None
     # The mark goes along when an author begins a chapter from a copy, and the first release set none.
-    marked = mark == edition or (mark and path.name == stock.name)
-    return stock if marked or _headings(notebook) & _headings(current) else None
+    placed = path.name == stock.name or notebook["metadata"][KEY].get("label") == current["metadata"][KEY].get("label")
+    return stock if mark == edition or (placed and (mark or _headings(notebook) & _headings(current))) else None
 
 
 def upgrade(root: str | os.PathLike[str] = ".") -> list[Replaced]:

@@ -26,7 +26,7 @@ class Claim:
     high: float
     p_raw: float | None  # None for a pair that is not tested
     p: float | None  # after Holm's correction over all the pairs compared together
-    seed_low: float | None  # 95% t-interval over the seeds' means; None if neither model is random
+    seed_low: float | None  # 95% t-interval over the runs' means; None if both models have one run
     seed_high: float | None
     real: bool
     detectable: float  # the true difference that this comparison would call real four times in five
@@ -59,11 +59,11 @@ class Tests:
 
 
 def test(runs: list[np.ndarray], resampled: np.ndarray | None = None, focus: int | None = None) -> Tests:
-    """Test every pair of models, given each one's scores as seeds × users.
+    """Test every pair of models, given each one's scores as runs × users. A run is a search or, with one, a seed.
 
-    A difference is real if the Holm-corrected p is under 0.05 and, where a model is random, the interval over seeds
-    excludes zero. p is the larger of the paired bootstrap's and that of a t-test whose variance counts both users and
-    seeds: the bootstrap alone cannot see a lucky seed. So the bootstrap's interval then excludes zero too.
+    A difference is real if the Holm-corrected p is under 0.05 and the interval over runs excludes zero. p is the larger
+    of the paired bootstrap's and that of a t-test whose variance counts both users and runs: the bootstrap alone
+    cannot see a lucky one. So the bootstrap's interval then excludes zero too.
 
     `resampled` takes the models' bootstrap means, if the caller has drawn them along with others. With a
     `focus`, only that model's pairs are tested, and corrected for.
@@ -78,10 +78,7 @@ def test(runs: list[np.ndarray], resampled: np.ndarray | None = None, focus: int
     tail = np.minimum(np.count_nonzero(drawn < NOISE, axis=1), np.count_nonzero(drawn > -NOISE, axis=1))
     p_bootstrap = np.minimum(2 * (tail + 1) / (drawn.shape[1] + 1), 1)
 
-    seed_variance = np.array([_variance_of_mean(run.mean(axis=1)) if len(run) > 1 else 0 for run in runs])
-    seed_freedom = np.array([max(len(run) - 1, 1) for run in runs])
-    from_seeds = [(seed_variance[side], seed_freedom[side]) for side in (a, b)]
-    from_users = (_variance_of_mean(gaps), np.full(len(a), max(users - 1, 1)))
+    from_users, *from_seeds = _variances(runs, gaps, a, b)
     seed_error, seed_df = _pooled(from_seeds)
     seed_margin = scipy.special.stdtrit(seed_df, 1 - ALPHA / 2) * seed_error
     error, df = _pooled([from_users, *from_seeds])
@@ -92,14 +89,22 @@ def test(runs: list[np.ndarray], resampled: np.ndarray | None = None, focus: int
     p[tested] = holm(p_raw[tested])
     enough = (users >= MIN_USERS) & (np.count_nonzero(gaps, axis=1) >= MIN_DIFFERING)
     real = enough & (p < ALPHA) & (np.abs(difference) > seed_margin)
-    detectable = (scipy.special.stdtrit(df, 1 - ALPHA / 2 / max(tested.sum(), 1)) + scipy.special.ndtri(POWER)) * error
-    return Tests(a, b, gaps, difference, drawn, p_bootstrap, p_raw, p, seed_margin, detectable, real, tested)
+    smallest = _smallest_gap(error, df, tested.sum())
+    return Tests(a, b, gaps, difference, drawn, p_bootstrap, p_raw, p, seed_margin, smallest, real, tested)
+
+
+def detectable(runs: list[np.ndarray], pairs: int, scales: list[float]) -> float:
+    """A claim's `detectable` for two models, were the variances from the users and from each one's runs so scaled."""
+    gaps = _exact(runs[0].mean(axis=0) - runs[1].mean(axis=0))[None]
+    parts = zip(_variances(runs, gaps, np.array([0]), np.array([1])), scales, strict=True)
+    error, df = _pooled([(variance * scale, freedom) for (variance, freedom), scale in parts])
+    return float(_smallest_gap(error, df, pairs)[0])
 
 
 def compare(
     scores: Mapping[str, np.ndarray], resampled: np.ndarray | None = None, focus: str | None = None
 ) -> list[Claim]:
-    """What `test` allows us to claim about every pair of models, from their scores per user, or per seed and user."""
+    """What `test` allows us to claim about every pair of models, from their scores per user, or per run and user."""
     names, runs = list(scores), [np.atleast_2d(run) for run in scores.values()]
     if len(names) < 2:
         return []
@@ -171,6 +176,20 @@ def mean_interval(scores: np.ndarray) -> tuple[float, float, float]:
 def _exact(differences: np.ndarray) -> np.ndarray:
     """Drop rounding noise, so that equal scores differ by exactly zero."""
     return np.round(differences, 12) + 0.0
+
+
+def _variances(
+    runs: list[np.ndarray], gaps: np.ndarray, a: np.ndarray, b: np.ndarray
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each pair, what its users and each model's runs add to its variance, with their degrees of freedom."""
+    variance = np.array([_variance_of_mean(run.mean(axis=1)) if len(run) > 1 else 0 for run in runs])
+    freedom = np.array([max(len(run) - 1, 1) for run in runs])
+    from_users = (_variance_of_mean(gaps), np.full(len(a), max(gaps.shape[1] - 1, 1)))
+    return [from_users, (variance[a], freedom[a]), (variance[b], freedom[b])]
+
+
+def _smallest_gap(error: np.ndarray, df: np.ndarray, pairs: int) -> np.ndarray:
+    return (scipy.special.stdtrit(df, 1 - ALPHA / 2 / max(pairs, 1)) + scipy.special.ndtri(POWER)) * error
 
 
 def _variance_of_mean(values: np.ndarray) -> np.ndarray:

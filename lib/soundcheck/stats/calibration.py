@@ -15,17 +15,18 @@ BATCH = 50
 def simulate(
     scores: np.ndarray, seed_spread: float, seeds: int, models: int, focus: bool = False, studies: int = STUDIES
 ) -> dict[str, Any]:
-    """`scores` is models × users from a real study, best model first; `seed_spread` is a seed's effect on a mean.
+    """`scores` is models × users from a real study, best model first; `seed_spread` is a run's effect on a mean.
 
     Simulated users are drawn from the real ones, so their scores are as skewed and as full of zeros. For coverage,
     the truth is the real gap between the first two models. For false claims, each of `models` models takes, user by
-    user, the score of a real model chosen at random, so their true means are equal.
+    user, the score of a real model chosen at random, so their true means are equal. Each is then given `seeds`
+    runs, as searches or seeds, and `one_run` is the rule's rate of false claims when it sees only the first.
     """
     rng = np.random.RandomState(0)
     users = min(scores.shape[1], MAX_USERS)
     spread = seed_spread * np.sqrt(scores.shape[1] / users)  # as large beside the users' noise as in the real study
     truth = scores[0].mean() - scores[1].mean()
-    covered = 0
+    covered = one_run = 0
     false: dict[str, list[list[bool]]] = {"steady": [], "seeded": []}
     for sample, means in _samples(scores, users, models, studies, rng):
         (claim,) = stats.compare({"a": sample[0], "b": sample[1]}, means[:, :2])
@@ -34,6 +35,7 @@ def simulate(
         false["steady"].append(_mistakes(equal, means, focus))
         shifts = rng.normal(0, spread, (models, seeds))
         false["seeded"].append(_mistakes(equal[:, None] + shifts[:, :, None], means + shifts.mean(axis=1), focus))
+        one_run += _mistakes(equal + shifts[:, :1], means + shifts[:, 0], focus)[0]
     rules = ("soundcheck", "uncorrected", "higher_mean")
     return {
         "studies": studies,
@@ -42,6 +44,7 @@ def simulate(
         "focus": focus,
         "seed_spread": seed_spread,
         "coverage": covered / studies,
+        "one_run": one_run / studies,
         **{case: dict(zip(rules, np.mean(found, axis=0).tolist(), strict=True)) for case, found in false.items()},
     }
 

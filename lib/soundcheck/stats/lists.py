@@ -23,17 +23,26 @@ def scored(
     return eval_core.metrics(eval_core.ascending(found, held), held, k), hit
 
 
-def borne_out(scores: dict[str, np.ndarray], listed: dict[str, np.ndarray]) -> list[stats.Claim]:
-    """`stats.compare`, less each verdict that the users with a list in both runs do not give as well."""
-    claims = stats.compare(scores)
+def borne_out(scores: dict[str, np.ndarray], lengths: dict[str, np.ndarray]) -> list[stats.Claim]:
+    """`stats.compare`, less each verdict that may come of a partial export. `lengths` are those of each user's list."""
+    claims, listed = stats.compare(scores), {name: own > 0 for name, own in lengths.items()}
     shared = [_where_both_list(claim, scores, listed) for claim in claims]
-    for at, p in enumerate(stats.holm(np.array([claim.p_raw for claim in shared]))):
-        verdict = stats.verdict(replace(shared[at], real=shared[at].real and p < stats.ALPHA))
-        if verdict != stats.verdict(claims[at]) and not claims[at].withheld:
-            users = shared[at].wins + shared[at].ties + shared[at].losses
-            reason = f"missing lists decide it; for the {users:,} users with a list in both runs, {verdict}"
-            claims[at] = replace(claims[at], real=False, withheld=reason)
-    return claims
+    corrected = stats.holm(np.array([claim.p_raw for claim in shared]))
+    found = []
+    for claim, theirs, p in zip(claims, shared, corrected, strict=True):
+        reason = _doubt(claim, replace(theirs, real=theirs.real and p < stats.ALPHA), lengths)
+        found.append(replace(claim, real=False, withheld=reason) if reason and not claim.withheld else claim)
+    return found
+
+
+def _doubt(claim: stats.Claim, shared: stats.Claim, lengths: dict[str, np.ndarray]) -> str | None:
+    if stats.verdict(shared) != stats.verdict(claim):
+        users, verdict = shared.wins + shared.ties + shared.losses, shared.withheld or stats.verdict(shared)
+        return f"missing lists decide it; for the {users:,} users with a list in both runs, {verdict}"
+    winner, loser = (claim.first, claim.second) if claim.difference > 0 else (claim.second, claim.first)
+    if claim.real and (depth := lengths[loser].max()) < lengths[winner].max():
+        return f"the lists of {loser} stop short of the cutoff; compare them at -k {depth}"
+    return None
 
 
 def _where_both_list(claim: stats.Claim, scores: dict[str, np.ndarray], listed: dict[str, np.ndarray]) -> stats.Claim:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from soundcheck import stats
-from soundcheck.config.params import Params, Search
+from soundcheck.config.params import Params
 from soundcheck.models import FLOOR, MODELS, SERVED
 from soundcheck.models.base import TrainFacts
 from soundcheck.record import events
@@ -36,13 +36,13 @@ def diagnose(params: Params, records: Records, pool: Pool) -> events.Diagnosis:
         system = served.System.of(history)
         tasks["serving"] = Task(_Serving(system, *history.primary), True, system.scorer.memory(*history.split.shape))
     if len(rivals) > 1 and records.scored_users() >= stats.MIN_USERS:
-        tasks["calibration"] = Task(_calibration(rivals, history.plan.search, len(scores)), True, 0)
+        tasks["calibration"] = Task(_calibration(rivals, history, len(scores)), True, 0)
     results = {list(tasks)[at]: result for at, result in pool.run(list(tasks.values()))}
     for name, result in results.items():
         if isinstance(result, Died):
             raise UserError(f"The worker that measures the {name} {result.how}. Run again to go on.")
-    gap = detectable(records)
-    return events.Diagnosis(plan=history.plan.spec_hash, finalists=history.finalists, detectable=gap, **results)
+    finalists: dict[str, Any] = {"finalists": history.finalists, "by_search": history.by_search}
+    return events.Diagnosis(plan=history.plan.spec_hash, detectable=detectable(records), **finalists, **results)
 
 
 def detectable(records: Records) -> float | None:
@@ -50,7 +50,11 @@ def detectable(records: Records) -> float | None:
     claims = [claim for claim in records.claims(SEARCH_TEST) if claim.tested]
     if not claims or records.scored_users(HOLDOUT) < stats.MIN_USERS:
         return None
-    return claims[0].detectable * float(np.sqrt(records.scored_users() / records.scored_users(HOLDOUT)))
+    pair, ratio = (claims[0].first, claims[0].second), records.scored_users() / records.scored_users(HOLDOUT)
+    runs = [records.primary_scores(SEARCH_TEST)[model] for model in pair]
+    # More users shrink the noise of users and of seeds, and leave that of the searches as it is.
+    scales = [ratio if len(records.history.finalists_of(model)) == 1 else 1 for model in pair]
+    return stats.detectable(runs, len(claims), [ratio, *scales])
 
 
 def _shortcut(history: History, early: sparse.csr_matrix, known: sparse.csr_matrix) -> Task:
@@ -61,12 +65,13 @@ def _shortcut(history: History, early: sparse.csr_matrix, known: sparse.csr_matr
     return Task(work, True, personal.memory(*shape))
 
 
-def _calibration(rivals: dict[str, np.ndarray], search: Search, models: int) -> "_Calibration":
-    """Every simulated model gets the seed noise of the real model that has the most."""
+def _calibration(rivals: dict[str, np.ndarray], history: History, models: int) -> "_Calibration":
+    """Every simulated model is run as the real one whose score is least certain: its searches, or else its seeds."""
     spreads = {model: float(runs.mean(axis=1).std(ddof=1)) for model, runs in rivals.items() if len(runs) > 1}
-    noisiest = max(spreads, key=spreads.__getitem__, default=None)
-    scores = np.stack([runs.mean(axis=0) for runs in rivals.values()])
-    return _Calibration(scores, noisiest, spreads.get(noisiest or "", 0.0), search.seeds, models, bool(search.focus))
+    noisiest = max(spreads, key=lambda model: spreads[model] ** 2 / len(rivals[model]), default=None)
+    scores, search = np.stack([runs.mean(axis=0) for runs in rivals.values()]), history.plan.search
+    spread, runs = (spreads[noisiest], len(rivals[noisiest])) if noisiest else (0.0, search.seeds)
+    return _Calibration(scores, noisiest, spread, runs, models, bool(search.focus))
 
 
 @dataclass(frozen=True)
@@ -74,15 +79,13 @@ class _Calibration:
     scores: np.ndarray
     noisiest: str | None
     spread: float
-    seeds: int
+    runs: int
     models: int
     focus: bool
 
     def __call__(self, data: Data, threads: int) -> dict[str, Any]:
-        return {
-            "noisiest": self.noisiest,
-            **calibration.simulate(self.scores, self.spread, self.seeds, self.models, self.focus),
-        }
+        simulated = calibration.simulate(self.scores, self.spread, self.runs, self.models, self.focus)
+        return {"noisiest": self.noisiest, "runs": self.runs, **simulated}
 
 
 @dataclass(frozen=True)

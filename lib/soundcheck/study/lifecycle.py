@@ -1,5 +1,6 @@
 """The steps of a study, in order. Each takes the study's lock, rereads the log, and does only what is missing."""
 
+import itertools
 import os
 import shutil
 from collections.abc import Iterable, Iterator
@@ -69,7 +70,7 @@ class Study:
                 return
             with self._searching(log) as work:
                 work.search()
-                while work.check_seeds(history.finalists):
+                while work.check_seeds(history.by_search):
                     pass  # a leader that fails under another seed gives way to the next best
                 self._diagnose(log, work)
 
@@ -88,7 +89,10 @@ class Study:
     def promote(
         self, trials: Iterable[str] = (), *, reason: str = "", best: bool = False, file: str | Path | None = None
     ) -> dict[str, str]:
-        """Record one finalist per model: the trials named, here or in a decision file, and with `best` the leaders."""
+        """Record one finalist per search: the trials named, here or in a decision file, and else the leaders.
+
+        Without `best`, every model must be named. Returns each model's best finalist.
+        """
         with self._turn() as log:
             history = log.history
             guards.still_open(history, "promotion")
@@ -104,16 +108,17 @@ class Study:
             if not reason.strip():
                 raise UserError('A promotion needs a reason, which the report shows: add --reason "...".')
             chosen = decision.finalists(history, trials, best)
-            if history.diagnosis and chosen == history.finalists:
-                log.append(events.Promotion(finalists=chosen, reason=reason))
-                return chosen
+            promotion = events.Promotion(finalists=history.best_of(chosen), by_search=chosen, reason=reason)
+            if history.diagnosis and chosen == history.by_search:
+                log.append(promotion)
+                return promotion.finalists
             splitter.split(self.params)
             with self._searching(log) as work:
                 work.check_seeds(chosen)
-                decision.finalists(history, chosen.values(), best)  # again: a new seed may have failed
-                log.append(events.Promotion(finalists=chosen, reason=reason))
+                decision.refuse_failed(history, itertools.chain(*chosen.values()))  # under a new seed
+                log.append(promotion)
                 self._diagnose(log, work)
-            return chosen
+            return promotion.finalists
 
     def check_unsealable(self) -> None:
         history = self.history
@@ -144,7 +149,8 @@ class Study:
                 shutil.rmtree(shelf, ignore_errors=True)
                 with Runner(self.params, log, code, runner.REHEARSAL, self.workers) as work:
                     work.rehearse(shelf)
-                log.append(events.Unseal(finalists=history.finalists, siblings=siblings.opened(self.params, split)))
+                opened = siblings.opened(self.params, split)
+                log.append(events.Unseal(finalists=history.finalists, by_search=history.by_search, siblings=opened))
                 splitter.split(self.params)  # it hands the holdout over now that the intent is in the log
             with Runner(self.params, log, code, HOLDOUT, self.workers) as work:
                 work.score_holdout(shelf)
@@ -179,7 +185,9 @@ class Study:
         guards.same_harness(history)
         if amend is None:
             guards.same_plan(history, self.params)
-        elif not amend.strip() or not (changes or (history.plans and amend == history.plan.reason)):
+        elif not history.plans:
+            raise UserError("No plan is registered yet, so there is nothing to amend. Leave out --amend.")
+        elif not amend.strip() or not (changes or amend == history.plan.reason):
             raise UserError("An amendment needs a reason, and a registered plan that has changed.")
         drafts = plan.drafts(self.params) if changes or not history.plans else []
         split, drawn = splitter.split(self.params), None

@@ -1,7 +1,7 @@
 """Running fits on a pool, and logging each outcome as it arrives."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,7 +13,7 @@ from soundcheck.config import space
 from soundcheck.config.params import Params
 from soundcheck.models import MODELS
 from soundcheck.record import events, ranks
-from soundcheck.record.events import HOLDOUT, SEARCH_TEST
+from soundcheck.record.events import HOLDOUT, SEARCH_TEST, BySearch
 from soundcheck.record.history import History
 from soundcheck.record.log import Log
 from soundcheck.record.parts import Parts, added, rows_only
@@ -41,9 +41,10 @@ def fit_of(history: History, name: str, seed: int | None = None, code: Mapping[s
 def largest_fits(history: History) -> list[Fit]:
     """The built-in models' waiting trials, and the top of each range that has yet to be proposed from."""
     fits = [fit_of(history, planned.id) for planned in history.pending if planned.model in MODELS]
-    for name in history.owed.keys() & MODELS.keys():
-        model, top = history.models[name], space.highest(history.space(name))
-        fits += [Fit("", name, start | top, 0) for start in model.starts]
+    for name, search in history.unproposed:
+        if name in MODELS:
+            top = space.highest(history.space(name))
+            fits += [Fit("", name, start | top, 0) for start in history.searches(name)[search].starts]
     return fits
 
 
@@ -104,35 +105,36 @@ class Runner:
         self.pool.close()
 
     def search(self) -> None:
-        total = len(self.history.pending) + sum(self.history.owed.values())
+        total = len(self.history.pending) + self.history.unproposed_fits
         fits = [fit_of(self.history, planned.id, code=self.code) for planned in self.history.pending]
         for fit, outcome in self.outcomes(fits + self._proposed(), "Search", more=self._proposed, total=total):
             self._record(fit, outcome)
 
     def _proposed(self) -> list[Fit]:
-        """Log the batches that are due. After an amendment back to earlier ranges, their trials have already run."""
+        """Log the batches that are due. A trial may be another search's too, or have run under an earlier plan."""
         names = []
         while batches := proposals.due(self.history):
             for batch in batches:
+                known = self.history.planned.keys() | self.history.results.keys()
+                names += [planned.id for planned in batch.trials if planned.id not in known]
                 self.log.append(batch)
-                names += [planned.id for planned in batch.trials if planned.id not in self.history.results]
         return [fit_of(self.history, name, code=self.code) for name in names]
 
-    def check_seeds(self, finalists: dict[str, str]) -> bool:
+    def check_seeds(self, finalists: BySearch) -> bool:
         """Refit the finalists under fresh seeds, keeping exact ranks. False if there was nothing to do."""
         if not finalists:
             first = self.history.failed_runs[0]
             raise UserError(
                 f"Every trial failed; {first.trial} with {first.error}. If the cause has passed, add --retry."
             )
-        fits = self.refits(finalists.values(), SEARCH_TEST)
+        fits = self.refits(finalists, SEARCH_TEST)
         for fit, outcome in self.outcomes(fits, "Seed check", finalist=True):
             self._record(fit, outcome, SEARCH_TEST)
         return bool(fits)
 
     def rehearse(self, shelf: Path) -> None:
         """Fit the finalists on train + search-test and see that they can score, while stopping still costs nothing."""
-        fits = self.refits(self.history.finalists.values())
+        fits = self.refits(self.history.by_search)
         refuse_too_large(fits, self.history.split.shape)
         for fit, outcome in self.outcomes(fits, "Refit", shelf=shelf):
             if "error" in outcome:
@@ -143,7 +145,7 @@ class Runner:
 
     def score_holdout(self, shelf: Path) -> None:
         """A failure is tried once more from a fresh fit, and then logged, so that the study can always close."""
-        finalists = self.history.finalists.values()
+        finalists = self.history.by_search
         for fit, outcome in self.outcomes(self.refits(finalists, HOLDOUT), "Holdout", finalist=True, shelf=shelf):
             if "error" not in outcome:
                 self._record(fit, outcome, HOLDOUT)
@@ -152,9 +154,9 @@ class Runner:
                 guards.registered_code(self.history, self.params)
             self._record(fit, outcome, HOLDOUT)
 
-    def refits(self, trials: Iterable[str], done_on: str = "") -> list[Fit]:
+    def refits(self, chosen: BySearch, done_on: str = "") -> list[Fit]:
         """Finalists under each of their seeds, less those already logged on a part."""
-        return [fit_of(self.history, name, seed, self.code) for name, seed in self.history.missing(trials, done_on)]
+        return [fit_of(self.history, name, seed, self.code) for name, seed in self.history.missing(chosen, done_on)]
 
     def outcomes(
         self, fits: list[Fit], title: str, more: Callable[[], list[Fit]] = list, total: int = 0, **options: Any

@@ -21,7 +21,7 @@ def once(draft: Draft, given: dict[str, Any], log: Log) -> events.Try:
     job = trial.Job([fit], params.primary.metric, params.primary.k, watch=_progress)
     sys.path.append(str(params.root))
     sys.dont_write_bytecode = True  # or a quick edit could go unnoticed by the next try
-    tried = events.Try(model=model, settings=settings, source=draft.code.hash if draft.code else None)
+    tried = events.Try(model=model, settings=settings, source=draft.code.hash if draft.code else None, k=job.k)
     try:
         with trial.limited(fit, machine.cores()):
             outcome = job.outcome(fit, data, machine.cores(), trial.Progress())

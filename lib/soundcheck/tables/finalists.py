@@ -1,4 +1,4 @@
-"""The finalists, each a mean over its seeds."""
+"""The finalists: each model as a mean over its searches and seeds."""
 
 import functools
 from typing import Any
@@ -19,7 +19,8 @@ def standing(records: Records, part: str, k: int) -> pd.DataFrame:
     means, claims = _compared(records, part, k, order)
     rows: dict[str, dict[str, Any]] = {model: {"model": records.history.label(model)} for model in order}
     for model, row in rows.items():
-        row["settings"] = records.history.settings_text(records.history.finalists[model]) or "none"
+        finalists = dict.fromkeys(records.history.finalists_of(model).values())
+        row["settings"] = "; ".join(map(records.history.settings_text, finalists)) or "none"
         row |= {f"score {view}": scores[model] for view, scores in means.items()}
     for view, family in claims.items():
         for claim in family[: len(order) - 1]:
@@ -46,17 +47,23 @@ def pairs(records: Records, part: str, k: int) -> pd.DataFrame:
 
 @table
 def seeds(records: Records, k: int) -> pd.DataFrame:
-    """Each finalist on search-test under every fresh seed and, if it is random, under the seed that it won with."""
+    """Each search's finalist on search-test under every fresh seed and, if random, under the seed that it won with."""
     history, rows = records.history, []
     for model in records.primary_scores(SEARCH_TEST):
-        trial, random = history.finalists[model], history.models[model].random
-        kind = "fresh seed" if random else "not random"
-        runs: list[tuple[str, Scored]] = [(kind, run) for run in records.runs(model, SEARCH_TEST)]
-        if random:
-            runs.append(("search seed", history.results[trial]))
-        for kind, run in runs:
-            row = {"model": records.history.label(model), "trial": trial, "seed": run.seed, "run": kind}
-            rows.append(row | {f"score {view}": scores.mean() for view, scores in views(records, run, k)})
+        random = history.models[model].random
+        for search, refits in history.runs_by_search(model, SEARCH_TEST).items():
+            runs: list[tuple[str, Scored]] = [("fresh seed" if random else "not random", run) for run in refits]
+            if random:
+                runs.append(("search seed", history.results[refits[0].trial]))
+            for kind, run in runs:
+                row = {
+                    "model": history.label(model),
+                    "search": search,
+                    "trial": run.trial,
+                    "seed": run.seed,
+                    "run": kind,
+                }
+                rows.append(row | {f"score {view}": scores.mean() for view, scores in views(records, run, k)})
     return pd.DataFrame(rows)
 
 
@@ -79,7 +86,7 @@ def _compared(
     by_view = {}
     for cutoff in cutoffs(records, k):
         for metric, scores in records.finalist_scores(part, cutoff).items():
-            primary = (metric, cutoff) == records.history.primary  # the only one whose seeds are judged
+            primary = (metric, cutoff) == records.history.primary  # the only one whose runs are judged
             by_view[f"{metric}@{cutoff}"] = {m: scores[m] if primary else scores[m].mean(axis=0)[None] for m in order}
     columns = np.column_stack([runs.mean(axis=0) for scores in by_view.values() for runs in scores.values()])
     resampled = np.split(stats.resample(columns, len(order) * (len(order) - 1) // 2), len(by_view), axis=1)

@@ -60,7 +60,8 @@ def lists(records: Records, part: str) -> pd.DataFrame:
 @table
 def calibration(records: Records) -> pd.DataFrame:
     found = _diagnosed(records, "calibration")
-    cases = {"steady": "without seed noise", "seeded": "with seed noise"}
+    luck = "search" if found.get("noisiest") and len(records.history.finalists_of(found["noisiest"])) > 1 else "seed"
+    cases = {"steady": f"without {luck} noise", "seeded": f"with {luck} noise"}
     rows = [(name, text, found[case][rule]) for rule, name in RULES.items() for case, text in cases.items()]
     return pd.DataFrame(rows, columns=["rule", "case", "false_claims"])
 

@@ -1,5 +1,7 @@
 """The search, trial by trial, on search-test."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 
@@ -18,11 +20,13 @@ MAX_HALVED_USERS = 20_000
 def leaderboard(records: Records, k: int) -> pd.DataFrame:
     """Every configuration that was ever scored, with those that an amendment dropped."""
     history, rows = records.history, []
+    finalists = set(itertools.chain(*history.by_search.values()))
     for name, run in history.results.items():
         if not run.error:
             role: str = history.planned[name].role if name in history.planned else "dropped"
             role = "pruned" if role == "search" and run.ended == "pruned" else role
-            row = {**_named(records, run), "role": "finalist" if name in history.finalists.values() else role}
+            row = {**_named(records, run), "role": "finalist" if name in finalists else role}
+            row["search"] = ", ".join(map(str, history.holders(name) if name in history.planned else [])) or "none"
             rows.append(row | _intervals(records, run, k))
     return pd.DataFrame(rows).sort_values("trial")
 
@@ -52,12 +56,14 @@ def tuning(records: Records, k: int) -> pd.DataFrame:
 
 @table
 def best_of(records: Records, metric: str, k: int) -> pd.DataFrame:
-    """A model's best score after each number of trials: as it went if the search was adaptive, or else as expected."""
+    """A search's mean best score after each number of trials: as it went if adaptive, or else as expected."""
     history, rows = records.history, []
     for model in history.leaders:
-        scores = [float(records.metrics(run, k)[metric].mean()) for run in history.finished("search", model)]
-        if len(scores) > 1:
-            rows += [(history.label(model), n, best) for n, best in enumerate(best_so_far(history, model, scores), 1)]
+        scores = [
+            [float(records.metrics(run, k)[metric].mean()) for run in own] for own in history.searched_runs(model)
+        ]
+        if len(curve := best_so_far(history, model, scores)) > 1:
+            rows += [(history.label(model), n, best) for n, best in enumerate(curve, 1)]
     return pd.DataFrame(rows, columns=["model", "trials", "best"])
 
 
@@ -65,7 +71,7 @@ def best_of(records: Records, metric: str, k: int) -> pd.DataFrame:
 def curves(records: Records) -> pd.DataFrame:
     """The primary score at each check of the trials that the harness stopped. `chosen` marks a finalist's epoch."""
     history, rows = records.history, []
-    finalists = history.finalists.values()
+    finalists = set(itertools.chain(*history.by_search.values()))
     for run in (run for role in ("search", "untuned") for run in history.finished(role) if run.curve):
         records.consulted.add(run.line)
         kind = "finalist" if run.trial in finalists else "pruned" if run.ended == "pruned" else "other"
@@ -77,7 +83,7 @@ def curves(records: Records) -> pd.DataFrame:
 
 @table
 def optimism(records: Records, metric: str, k: int) -> pd.DataFrame:
-    """Choose each model's best trial on half of the users, and score it on the other half.
+    """Choose each search's best trial on half of the users, and score it on the other half.
 
     Every halving is used both ways round, so that one half being easier than the other cancels out.
     """
@@ -86,17 +92,22 @@ def optimism(records: Records, metric: str, k: int) -> pd.DataFrame:
     weights = [side / side.sum(axis=1, keepdims=True) for side in (half, 1 - half)]
     rows = []
     for model in records.history.leaders:
-        runs = records.history.finished("search", model)
-        if len(runs) > 1:
-            scores = np.column_stack([records.metrics(run, k)[metric][:users] for run in runs])
-            a, b = (np.round(side @ scores, 12) for side in weights)
-            choosing, other = np.vstack([a, b]), np.vstack([b, a])
-            chosen, fresh = choosing.max(axis=1), other[np.arange(len(other)), choosing.argmax(axis=1)]
+        searches = [runs for runs in records.history.searched_runs(model) if len(runs) > 1]
+        if searches:
+            scores = (np.column_stack([records.metrics(run, k)[metric][:users] for run in runs]) for runs in searches)
+            chosen, fresh = np.mean([_halved(own, weights) for own in scores], axis=0)
             low, high = np.quantile((chosen - fresh).reshape(2, -1).mean(axis=0), [0.05, 0.95])
             rows.append(
                 (records.history.label(model), chosen.mean(), fresh.mean(), (chosen - fresh).mean(), low, high, users)
             )
     return pd.DataFrame(rows, columns=["model", "where_chosen", "elsewhere", "flattery", "low", "high", "users"])
+
+
+def _halved(scores: np.ndarray, weights: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """For each half, the score of the best of some trials there, and that trial's score on the other half."""
+    a, b = (np.round(side @ scores, 12) for side in weights)
+    choosing, other = np.vstack([a, b]), np.vstack([b, a])
+    return choosing.max(axis=1), other[np.arange(len(other)), choosing.argmax(axis=1)]
 
 
 def _named(records: Records, run: Trial) -> dict[str, str]:

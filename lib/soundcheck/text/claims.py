@@ -27,8 +27,8 @@ def named(records: Records, label: str, beaten: bool = False, when: str = "when 
     """A model's label as a claim must give it: with a word if it is a later variant, or lost while still improving."""
     history = records.history
     model = next(model for model in history.finalists if history.label(model) == label)
-    notes = ["a later variant"] if tuning.variants(history, history.finalists[model]) else []
-    search = tuning.of_models(history).get(model) if beaten else None
+    notes = ["a later variant"] if tuning.chosen_variants(history, model) else []
+    search = tuning.of_models(records).get(model) if beaten else None
     if search and search.state == tuning.IMPROVING:
         notes.append(fill("still improving {}", when))
     return fill("{} ({})", label, listed(notes)) if notes else escape(label)
@@ -48,7 +48,10 @@ def grouped(pairs: Collection[tuple[str, str]], order: Sequence[str]) -> list[tu
 
 
 def headline(records: Records, part: str) -> Markup:
-    history, so_far = records.history, " so far" if part == SEARCH_TEST else ""
+    history = records.history
+    limits = (" so far" if part == SEARCH_TEST else "") + (
+        " at the chosen settings" if history.plan.searches == 1 else ""
+    )
     if not history.scored(HOLDOUT):
         return Markup("Every finalist failed on the holdout")
     label, beaten, level, ahead = _front(records, part)
@@ -56,29 +59,24 @@ def headline(records: Records, part: str) -> Markup:
     if not beaten + level + ahead:
         return fill("One model was scored: {}", subject)
     if ahead:
-        return fill("{}{}", win(records, ahead[0].first, label), so_far)
+        return fill("{}{}", win(records, ahead[0].first, label), limits)
     if not beaten:
         return fill(
-            "{} does not stand out{}" if history.plan.search.focus else "No model stands out{1}", subject, so_far
+            "{} does not stand out{}" if history.plan.search.focus else "No model stands out{1}", subject, limits
         )
     if twins := [claim.second for claim in level if _identical(claim)]:
-        return fill("{} tie{}", [label, *twins], so_far)
+        return fill("{} tie{}", [label, *twins], limits)
     rivals = listed([named(records, claim.second) for claim in level], "or")
     if len(level) > MOST_RIVALS:
         rivals = fill("{} of the other {} models", len(level), len(level + beaten))
     if level and label != history.label(next(iter(records.primary_scores(part)))):
-        return fill("{} shows no clear gap to {}{}", subject, rivals, so_far)
+        return fill("{} shows no clear gap to {}{}", subject, rivals, limits)
     if level:
-        return fill("{} leads{}, with no clear gap to {}", subject, so_far, rivals)
-    claim = (
-        "leads so far"
-        if so_far
-        else "beats every other model that was scored"
-        if history.lost
-        else "beats every other model"
-    )
+        return fill("{} leads{}, with no clear gap to {}", subject, limits, rivals)
+    claim = "beats every other model that was scored" if history.lost else "beats every other model"
+    claim = ("leads" if part == SEARCH_TEST else claim) + limits
     unsettled = [
-        history.label(m) for m, search in tuning.of_models(history).items() if search.state == tuning.IMPROVING
+        history.label(m) for m, search in tuning.of_models(records).items() if search.state == tuning.IMPROVING
     ]
     if improving := [other for other in unsettled if other != label]:
         return fill("{} {}, with {} still improving", subject, claim, improving)
@@ -109,17 +107,31 @@ def finding(records: Records, part: str) -> Markup:
         )
     if withheld := [claim for claim in level if claim.withheld]:
         sentences.append(fill("No claim is made about {}: {}.", [c.second for c in withheld], withheld[0].withheld))
+    if len(means) > 1:
+        sentences.append(scope(history))
     if part == SEARCH_TEST:
         state = "no finalist has a score on the holdout" if history.closed else "the holdout is still sealed"
         sentences.append(fill("These scores were used for selection, and {}.", state))
     return joined(*sentences, failed(records))
 
 
+def scope(history: History) -> Markup:
+    """What a study of one search can speak of."""
+    limit = "Each model had one search, so the verdicts are about the chosen settings: another search could turn them."
+    return Markup(limit if history.plan.searches == 1 else "")
+
+
+def budget(history: History, model: str) -> Markup:
+    """Such as "3 searches of 20 trials"."""
+    searches, trials = len(history.searches(model)), counted(history.tried[model], "trial")
+    return fill("{} searches of {}", searches, trials) if searches > 1 else trials
+
+
 def variants(records: Records) -> Markup:
     """Which finalists are later variants, and whose, with the plain model's best score beside each."""
     history, sentences, outnumbered = records.history, [], False
     for model, name in history.finalists.items():
-        used = dict.fromkeys(MODELS[model].variants[setting] for setting in tuning.variants(history, name))
+        used = dict.fromkeys(MODELS[model].variants[setting] for setting in tuning.chosen_variants(history, model))
         if used:
             plain, changes = (
                 tuning.plain_scores(history, model),
@@ -133,9 +145,12 @@ def variants(records: Records) -> Markup:
                 "tries": counted(len(plain), "setting"),
             }
             template = (
-                "{label}'s finalist is a later variant, with {0}: on search-test it scores {1:.4f}, and " + beside
+                "{label}'s finalist is a later variant, with {0}: in {2} on search-test it scores {1:.4f}, and "
+                + beside
             )
-            sentences.append(fill(template + ".", changes, history.score(name), **values))
+            sentences.append(
+                fill(template + ".", changes, history.score(name), metric_name(*history.primary), **values)
+            )
             outnumbered = outnumbered or 0 < len(plain) < history.tried[model] / 2
         if history.planned[name].settings.get("form") == "sparse":
             count = history.planned[name].settings.get("neighbours", vars(MODELS[model])["neighbours"])

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import eval_core
 from soundcheck import stats, text
@@ -22,7 +23,8 @@ from soundcheck.text import claims, counted, fill
 PROTOCOLS = {
     "random": "Each user's history was split at random",
     "time": "Each user's history was split in order of time, so train holds other users' future",
-    "timeline": "The data was cut at {cuts[0]} and {cuts[1]} for everyone, by each pair's first time",
+    "timeline": "The data was cut at {cuts[0]} and {cuts[1]} for everyone, by each pair's first time, with a time at a cut "
+    "falling after it",
     "last": "{which} item of each user went to the holdout, and the next such to search-test",
     "users": "Search-test and holdout users were kept out of train, and {shown:.0%} of each one's history was shown",
 }
@@ -39,7 +41,7 @@ def written(root: Path, studies: list[Recorded]) -> dict[str, bytes]:
     paragraphs = []
     for study in studies:
         records = Records(study.params.records, study.history)
-        sentences = [*_data(study, records), *_search(study.history), claims.variants(records)]
+        sentences = [*_data(study, records), *_search(records), claims.variants(records)]
         sentences += [*_training(study.history), *_scoring(study.history), *_test(study.history)]
         sentences += [*_departures(study), claims.failed(records), claims.replication(records)]
         paragraphs.append(fill("**{}.** {}", study.title, text.joined(*sentences)))
@@ -85,7 +87,8 @@ def _data(study: Recorded, records: Records) -> list[str]:
         fill(parts, rule, split.rule["seed"], *records.sizes.sum(axis=0)),
         "The histories that are shown count as train here." if split.rule["by"] == "users" else "",
         fill(
-            "{:,} users are scored on search-test, and {:,} on the holdout.",
+            "Only users with both a history and something to find are scored: {:,} on search-test, and {:,} on the "
+            "holdout.",
             records.scored_users(),
             records.scored_users(HOLDOUT),
         ),
@@ -94,13 +97,15 @@ def _data(study: Recorded, records: Records) -> list[str]:
     ]
 
 
-def _search(history: History) -> list[str]:
+def _search(records: Records) -> list[str]:
+    history = records.history
     models = [
         fill("{}{}", model.label, text.cited(MODELS[name].citation if name in MODELS else model.citation))
         for name, model in history.models.items()
     ]
-    sentences: list[str] = [fill("We compared {}.", models)]
-    by_method: dict[tuple[int, str], list[str]] = {}
+    versions = sorted({run.versions.get("soundcheck", "") for run in history.results.values()} - {""})
+    sentences: list[str] = [fill("We compared {}, with Soundcheck {}.", models, versions)]
+    by_method: dict[tuple[str, str], list[str]] = {}
     for name in history.tunable:
         sampled = any(isinstance(given, dict) for given in history.space(name).values())
         method = "at Sobol points" if sampled else "on a grid"
@@ -108,15 +113,17 @@ def _search(history: History) -> list[str]:
             method = f"(up to {STARTS} registered starting points, then proposals by TPE)"
             if history.tried[name] <= STARTS:
                 method = "at registered starting points"
-        by_method.setdefault((history.tried[name], method), []).append(history.label(name))
+        by_method.setdefault((claims.budget(history, name), method), []).append(history.label(name))
     if by_method:
-        budgets = [fill("{} {} for {}", counted(n, "trial"), how, names) for (n, how), names in by_method.items()]
+        budgets = [fill("{} {} for {}", size, how, names) for (size, how), names in by_method.items()]
         template = (
             "Settings were chosen by {} on search-test, under a plan that was registered in advance (seed {}): {}."
         )
         budget = text.Markup("; ".join(budgets))
         sentences.append(fill(template, metric_name(*history.primary), history.plan.search.seed, budget))
         sentences.append("Each one's default settings competed too.")
+    if any(len(history.searches(name)) > 1 for name in history.models):
+        sentences.append("A model's searches shared only its fixed starting points, and each had its own finalist.")
     if stopped := [history.label(model) for model, name in history.finalists.items() if history.results[name].curve]:
         template = (
             "The epochs of {} were chosen on search-test: training stopped once a doubling gained {:.1%} or less."
@@ -127,24 +134,20 @@ def _search(history: History) -> list[str]:
     ]:
         template = "The ranges and first points of {} are Soundcheck's, chosen on Last.fm-2k, Amazon CDs and MovieLens."
         sentences.append(fill(template, preset))
-    doubts: dict[str, list[str]] = {}
-    for model, search in tuning.of_models(history).items():
-        reasons = [search.state] if search.state != tuning.LEVELLED else []
-        reasons += [fill("at the edge of its range in {}", search.pressing)] if search.pressing else []
-        if reasons:
-            doubts.setdefault(text.listed(reasons), []).append(history.label(model))
-    if doubts:
-        each = text.Markup("; ".join(fill("{} ({})", labels, reason) for reason, labels in doubts.items()))
-        return [*sentences, fill("The search was not shown to be enough for {}.", each)]
+    if doubts := [fill("{} ({})", labels, doubt) for doubt, labels in tuning.doubted(records).items()]:
+        return [*sentences, fill("The search was not shown to be enough for {}.", text.Markup("; ".join(doubts)))]
     return [*sentences, "Every search had levelled off." if history.tunable else ""]
 
 
 def _training(history: History) -> list[str]:
     """What the built-in finalists do that their papers do not."""
-    chosen = {model: history.settings(name) for model, name in history.finalists.items() if model in MODELS}
+    built_in = [model for model in history.finalists if model in MODELS]
+
+    def chosen(model: str, setting: str) -> list[Any]:
+        return [history.settings(name).get(setting) for name in history.finalists_of(model).values()]
 
     def using(setting: str) -> list[str]:
-        return [history.label(model) for model, settings in chosen.items() if settings.get(setting)]
+        return [history.label(model) for model in built_in if any(chosen(model, setting))]
 
     sentences: list[str] = [claims.sampled(history)]
     if stepped := using("negatives"):
@@ -160,22 +163,30 @@ def _training(history: History) -> list[str]:
             "the mean weight."
         )
         sentences.append(fill(template, weighed))
-    if "als" in chosen:
+    if "als" in built_in:
         sentences.append("ALS's confidence in a pair is 1 + `confidence` · log(1 + its count), before any such power.")
-    if "bm25" in chosen:
-        sentences.append(fill("BM25 was given {} counts.", chosen["bm25"].get("counts", "raw")))
-    if chosen.get("multvae", {}).get("hidden") == 0:
-        sentences.append("The chosen Mult-VAE has no hidden layer, so its encoder and decoder are linear.")
+    if "bm25" in built_in:
+        sentences.append(fill("BM25 was given {} counts.", text.listed(dict.fromkeys(chosen("bm25", "counts")), "or")))
+    if "multvae" in built_in and 0 in (hidden := chosen("multvae", "hidden")):
+        some = fill(" in {} of its {} searches", hidden.count(0), len(hidden)) if any(hidden) else ""
+        sentences.append(
+            fill("The chosen Mult-VAE has no hidden layer{}, so its encoder and decoder are linear.", some)
+        )
     return sentences
 
 
 def _scoring(history: History) -> list[str]:
-    random = [history.label(name) for name in history.finalists if history.models[name].random]
+    by_seeds: dict[int, list[str]] = {}
+    for model in history.finalists:
+        if history.models[model].random:
+            search, name = next(iter(history.finalists_of(model).items()))
+            by_seeds.setdefault(len(history.seeds(name, search)), []).append(history.label(model))
     return [
         "Each finalist was then refitted on train and search-test, and scored once on the holdout."
         if history.closed
         else "The holdout is still sealed, so the scores are those on search-test, which flatter what was chosen.",
-        fill("Scores of {} are means over {} fresh seeds.", random, history.plan.search.seeds) if random else "",
+        *(fill("Each finalist of {} is a mean over {} fresh seeds.", labels, n) for n, labels in by_seeds.items()),
+        "A model's score is the mean over its searches." if history.plan.searches > 1 else "",
         "Held-out items were ranked against all "
         + ("items that the model was fitted on" if history.split.known else "items")
         + ", less the user's own, with no sampling"
@@ -189,19 +200,24 @@ def _test(history: History) -> list[str]:
     focus, models = history.plan.search.focus, len(history.finalists)
     template = (
         "A difference in {metric} counts as real if its p is under {alpha:g} after Holm's correction [@holm1979] "
-        "over {family}, and Welch's 95% interval over the seeds' means, where a model is random, excludes zero. That "
-        "p is the larger of two two-sided ones: a paired bootstrap's over users ({resamples:,} resamples), and a "
-        "t-test's whose variance is that of the mean paired difference over users plus that of each model's mean "
-        "over its seeds, with Satterthwaite's degrees of freedom."
+        "over {family}, and Welch's 95% interval over the means of the two models' runs excludes zero. A model's "
+        "runs are {runs}. That p is the larger of two two-sided ones: a paired bootstrap's over users ({resamples:,} "
+        "resamples), and a t-test's whose variance is that of the mean paired difference over users plus that of "
+        "each model's mean over its runs, with Satterthwaite's degrees of freedom."
     )
     return [
         fill(
             template,
             metric=metric_name(*history.primary),
             alpha=stats.ALPHA,
+            runs="its seeds" if history.plan.searches == 1 else "its searches or, if it had only one, its seeds",
             family=fill("the pairs with {}", history.label(focus)) if focus else "all pairs",
             resamples=stats.resamples(models * (models - 1) // 2),
-        )
+        ),
+        fill(
+            "No claim is made from under {} users, or if under {} of them differ.", stats.MIN_USERS, stats.MIN_DIFFERING
+        ),
+        claims.scope(history),
     ]
 
 

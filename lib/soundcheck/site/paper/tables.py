@@ -52,7 +52,7 @@ def _caption(studies: list[Recorded], blocks: list[table.Block]) -> str:
     opened = [study.title for study in studies if study.history.reported_part == HOLDOUT]
     tested = list(dict.fromkeys(block.tested for block in blocks if block.tested in block.columns))
     sentences = [
-        "Scores are means over users and any fresh seeds.",
+        "Scores are means over users, searches and any fresh seeds.",
         text.fill("Those of {} are on the holdout.", opened) if opened else "",
         text.fill("{}: search-test scores, which were used for selection; the holdout is sealed.", sealed)
         if sealed
@@ -69,19 +69,16 @@ def _caption(studies: list[Recorded], blocks: list[table.Block]) -> str:
     for study in studies:
         history = study.history
         remarks = {
-            "a later variant: {}": [
-                model for model, name in history.finalists.items() if tuning.variants(history, name)
-            ],
-            "still improving when the search ended: {}": [
-                model for model, search in tuning.of_models(history).items() if search.state == tuning.IMPROVING
-            ],
-            "held back by the edge of a range: {}": [
-                model for model, search in tuning.of_models(history).items() if search.pressing
-            ],
+            "a later variant: {}": [model for model in history.finalists if tuning.chosen_variants(history, model)],
             "only pairs with {} were tested": list(filter(None, [history.plan.search.focus])),
             "failed on the holdout: {}": list(history.lost),
         }
         said = [text.fill(remark, list(map(history.label, models))) for remark, models in remarks.items() if models]
+        doubts = tuning.doubted(Records(study.params.records, history))
+        said += [text.fill("{}: {}", doubt, labels) for doubt, labels in doubts.items()]
+        said += (
+            [text.Markup("one search each, so wins are of the chosen settings")] if history.plan.searches == 1 else []
+        )
         sentences += [text.fill("On {}, {}.", study.title, text.Markup("; ".join(said)))] if said else []
     return text.joined(*sentences)
 
@@ -93,24 +90,34 @@ def settings(studies: list[Recorded]) -> dict[str, bytes]:
 def _settings(study: Recorded) -> str:
     history, lines = study.history, [r"Model & Searched or fixed & Trials & Chosen & Epochs \\", r"\midrule"]
     for model in history.models:
-        space, finalist = history.space(model), history.finalists.get(model)
-        chosen = history.settings(finalist) if finalist else {}
+        space = history.space(model)
+        finalists = list(history.finalists_of(model).values()) if model in history.finalists else []
+        chosen = [history.settings(name) for name in finalists]
         searched = "; ".join(f"{name} {_range(given)}" for name, given in space.items() if name != "label")
-        values = "; ".join(f"{name} {_value(chosen[name])}" for name in space if name in chosen and name != "epochs")
-        if not finalist or history.planned[finalist].role == "untuned":
-            values = f"its defaults: {values}" if finalist else "every trial failed"
-        label, searched, values = (grids.latex_text(cell) or "--" for cell in (history.label(model), searched, values))
-        trials = history.tried[model] if model in history.tunable else "--"
-        lines.append(
-            rf"{label} & \raggedright {searched} & {trials} & \raggedright {values} & {chosen.get('epochs', '--')} \\"
-        )
+        values = "; ".join(f"{name} {each}" for name in space if name != "epochs" and (each := _each(chosen, name)))
+        if all(history.planned[name].role == "untuned" for name in finalists):
+            values = f"its defaults: {values}" if finalists else "every trial failed"
+        cells = history.label(model), searched, values, _each(chosen, "epochs")
+        label, searched, values, epochs = (grids.latex_text(cell) or "--" for cell in cells)
+        searches, trials = len(history.searches(model)), history.tried[model] if model in history.tunable else "--"
+        budget = rf"${searches}\times{trials}$" if searches > 1 else trials
+        lines.append(rf"{label} & \raggedright {searched} & {budget} & \raggedright {values} & {epochs} \\")
     body = "\n".join(lines)
-    sides = r"lp{0.36\textwidth}rp{0.27\textwidth}r"
+    sides = r"lp{0.28\textwidth}rp{0.3\textwidth}r"
     tabular = f"\\begin{{tabular}}{{{sides}}}\n\\toprule\n{body}\n\\bottomrule\n\\end{{tabular}}"
     caption = f"The search on {study.title}: each model's ranges, its budget, and what was chosen on search-test."
+    caption += " Slashes part the choices of a model's searches." if history.plan.searches > 1 else ""
     return _floated(
         tabular, caption, f"settings-{'-'.join(study.params.name.encode('ascii', 'ignore').decode().split())}"
     )
+
+
+def _each(chosen: list[dict[str, Any]], name: str) -> str:
+    """A setting of each finalist, or once if they agree."""
+    values = [_value(settings.get(name, "default")) for settings in chosen]
+    if not any(name in settings for settings in chosen):
+        return ""
+    return " / ".join(values if len(set(values)) > 1 else values[:1])
 
 
 def _range(given: Any) -> str:
