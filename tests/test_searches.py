@@ -101,21 +101,12 @@ def test_an_amendment_keeps_the_number_of_searches_unless_it_gives_another(thric
 
 
 def test_a_model_does_not_beat_itself_as_one_search_does(tmp_path):
-    """Few trials over wide ranges, for many users, leave much to the luck of a search."""
-    space = {
-        "neighbours": {"low": 10, "high": 150, "log": True},
-        "b": {"low": 0, "high": 1},
-        "k1": {"low": 1, "high": 99},
-    }
+    """Two trials over a wide range leave much to luck. Each three of these searches stand for one study."""
     data = {"generated": {"users": 1500, "items": 150, "pairs": 20_000, "tastes": 3}}
-    path = make_study(tmp_path, {"gfcf": space}, data=data)
-    runs = []
-    for seed in range(6):
-        edit(path, "search.seed", seed), Study(path).run(amend="Another seed." if seed else None)
-        runs.append(Study(path).records.primary_scores(SEARCH_TEST)["gfcf"])
-    pairs = list(itertools.combinations(runs, 2))
+    path = make_study(tmp_path, {"als": {"factors": {"low": 2, "high": 60}, "solver": "whitened"}}, data=data)
+    edit(path, "search.searches", 18), Study(path).run()
+    pairs = list(itertools.combinations(np.split(Study(path).records.primary_scores(SEARCH_TEST)["als"], 6), 2))
     one, three = (sum(stats.compare({"a": a[:n], "b": b[:n]})[0].real for a, b in pairs) for n in (1, 3))
-    print("SELF", one, three, [r.mean(axis=1) for r in runs])
     assert three <= 1 and one >= 8
 
 

@@ -23,8 +23,7 @@ from soundcheck.text import claims, counted, fill
 PROTOCOLS = {
     "random": "Each user's history was split at random",
     "time": "Each user's history was split in order of time, so train holds other users' future",
-    "timeline": "The data was cut at {cuts[0]} and {cuts[1]} for everyone, by each pair's first time, with a time at a cut "
-    "falling after it",
+    "timeline": "The data was cut for everyone, by each pair's first time, just before {cuts[0]} and {cuts[1]}",
     "last": "{which} item of each user went to the holdout, and the next such to search-test",
     "users": "Search-test and holdout users were kept out of train, and {shown:.0%} of each one's history was shown",
 }
