@@ -82,7 +82,7 @@ def _searches(records: "Records") -> list[str]:
 
     lines, found = [], tuning.of_models(records)
     for model, search in found.items():
-        said = [search.state]
+        said = [search.verdict]
         said += [f"its finalists are {search.spread:.1%} apart"] if search.spread is not None else []
         said += [f"outscored by {search.outdone_by}"] if search.outdone_by else []
         edges = [name if name in search.pressing else f"{name} (at no cost)" for name in search.edges]
@@ -91,7 +91,8 @@ def _searches(records: "Records") -> list[str]:
         lines.append(f"{model}: {'; '.join(said)}.")
     if any(search.doubts for search in found.values()):
         lines.append(
-            "For the report to call the baselines tuned, raise `search.trials` or widen the ranges, and --amend."
+            "For the report to call the baselines tuned, raise `search.trials`, widen the ranges or search what is "
+            "left out, and --amend."
         )
     return lines
 

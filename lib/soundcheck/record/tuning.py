@@ -42,6 +42,11 @@ class Tuning:
         return IMPROVING if self.rising or self.disagree or self.outdone_by else LEVELLED
 
     @property
+    def verdict(self) -> str:
+        """`state` for a reader: a search that was outscored, or contradicted by another, need not have been rising."""
+        return "not fully tuned" if self.state == IMPROVING and not self.rising else self.state
+
+    @property
     def doubts(self) -> list[str]:
         """Why the model cannot be called tuned."""
         applies = {
@@ -109,7 +114,10 @@ def _outdone_by(records: Records, model: str, searched: float) -> str | None:
     reached = {k: fmean(run.scores[metric] for run in finalists)}  # by cutoff, since an amendment may move it
     if any(history.score(run.trial) > searched * (1 + MARGIN) for run in history.finished("untuned", model)):
         return "its defaults"
-    if fmean(map(history.score, filter(None, history.leaders_by_search[model]))) > reached[k] * (1 + MARGIN):
+    leaders = filter(None, history.leaders_by_search[model])
+    if any(
+        history.score(name) > run.scores[metric] * (1 + MARGIN) for name, run in zip(leaders, finalists, strict=True)
+    ):
         return "a trial that was not promoted"
     then = history.plans[0].primary[1]
     for entry in history.entries:

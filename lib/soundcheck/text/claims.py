@@ -23,14 +23,14 @@ def labelled(records: Records, part: str) -> list[stats.Claim]:
     return [replace(claim, first=label(claim.first), second=label(claim.second)) for claim in records.claims(part)]
 
 
-def named(records: Records, label: str, beaten: bool = False, when: str = "when its search ended") -> Markup:
+def named(records: Records, label: str, beaten: bool = False, when: str = "") -> Markup:
     """A model's label as a claim must give it: with a word if it is a later variant, or lost while still improving."""
     history = records.history
     model = next(model for model in history.finalists if history.label(model) == label)
     notes = ["a later variant"] if tuning.chosen_variants(history, model) else []
     search = tuning.of_models(records).get(model) if beaten else None
     if search and search.state == tuning.IMPROVING:
-        notes.append(fill("still improving {}", when))
+        notes.append(joined(search.verdict, fill("{}", when or ("when its search ended" if search.rising else ""))))
     return fill("{} ({})", label, listed(notes)) if notes else escape(label)
 
 
@@ -75,11 +75,11 @@ def headline(records: Records, part: str) -> Markup:
         return fill("{} leads{}, with no clear gap to {}", subject, limits, rivals)
     claim = "beats every other model that was scored" if history.lost else "beats every other model"
     claim = ("leads" if part == SEARCH_TEST else claim) + limits
-    unsettled = [
-        history.label(m) for m, search in tuning.of_models(records).items() if search.state == tuning.IMPROVING
-    ]
-    if improving := [other for other in unsettled if other != label]:
-        return fill("{} {}, with {} still improving", subject, claim, improving)
+    others = {history.label(m): search for m, search in tuning.of_models(records).items() if history.label(m) != label}
+    if unsettled := {other: search.verdict for other, search in others.items() if search.state == tuning.IMPROVING}:
+        return fill(
+            "{} {}, with {} {}", subject, claim, list(unsettled), listed(dict.fromkeys(unsettled.values()), "or")
+        )
     return fill("{} {}", subject, claim)
 
 

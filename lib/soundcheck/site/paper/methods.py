@@ -133,8 +133,12 @@ def _search(records: Records) -> list[str]:
     ]:
         template = "The ranges and first points of {} are Soundcheck's, chosen on Last.fm-2k, Amazon CDs and MovieLens."
         sentences.append(fill(template, preset))
-    if doubts := [fill("{} ({})", labels, doubt) for doubt, labels in tuning.doubted(records).items()]:
-        return [*sentences, fill("The search was not shown to be enough for {}.", text.Markup("; ".join(doubts)))]
+    if picked := [history.label(m) for m, names in history.by_search.items() if names != history.leaders_by_search[m]]:
+        assert history.promotion
+        sentences.append(fill("For {}, we chose another trial than the best: “{}”", picked, history.promotion.reason))
+    searches = tuning.of_models(records).items()
+    if doubts := [fill("{} ({})", history.label(model), search.doubts) for model, search in searches if search.doubts]:
+        return [*sentences, fill("The search was not shown to be enough for {}.", doubts)]
     return [*sentences, "Every search had levelled off." if history.tunable else ""]
 
 
@@ -185,7 +189,9 @@ def _scoring(history: History) -> list[str]:
         if history.closed
         else "The holdout is still sealed, so the scores are those on search-test, which flatter what was chosen.",
         *(fill("Each finalist of {} is a mean over {} fresh seeds.", labels, n) for n, labels in by_seeds.items()),
-        "A model's score is the mean over its searches." if history.plan.searches > 1 else "",
+        "A model's score is the mean over its searches."
+        if any(len(names) > 1 for names in history.by_search.values())
+        else "",
         "Held-out items were ranked against all "
         + ("items that the model was fitted on" if history.split.known else "items")
         + ", less the user's own, with no sampling"

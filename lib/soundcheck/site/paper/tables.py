@@ -132,7 +132,7 @@ def _value(value: Any) -> str:
 
 
 def _floated(tabular: str, caption: str, label: str) -> str:
-    opening = ["% Needs \\usepackage{booktabs}", r"\begin{table*}", r"\centering\small"]
+    opening = ["% Needs \\usepackage{booktabs}", r"\begin{table*}", r"\centering\small\setlength{\tabcolsep}{3pt}"]
     return "\n".join(
         [
             *opening,
