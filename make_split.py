@@ -26,8 +26,10 @@ from soundcheck.record.log import Log
 from soundcheck.system import files
 from soundcheck.system.errors import DataMissing, UserError, reported
 
-SEALED = "sealed/holdout.npz"
-RELEASED = Path(siblings.RELEASED).name
+SEALED = {
+    "everything.npz": "sealed/holdout.npz",
+    "everything-order.npz": "sealed/order.npz",
+}  # once open, and until then
 INDEX = "split.json"
 MIN_SCORED_USERS = 5
 MIN_ITEMS = 5
@@ -50,18 +52,19 @@ def ensure(study: params.Params, *, whole: bool = False, download: bool = True, 
         settings = files.digest([study.split_hash, files.harness()])
         damaged = {name for name, sha in stored.get("files", {}).items() if not files.intact(folder / name, sha)}
         same = stored.get("settings") in {files.digest([study.split_hash, stamp]) for stamp in files.harnesses()}
-        usable = same and damaged <= (set() if whole or history.unsealed else {SEALED})
+        usable = same and damaged <= (set() if whole or history.unsealed else set(SEALED.values()))
         try:
             source = [files.sha256(path) for path in sources.locate(study.data, study.root, download and not usable)]
         except DataMissing:
             if not usable:
                 raise
         else:
-            if not usable or damaged or source != stored["split"]["sources"] or "sketch" not in stored["split"]:
+            if not usable or damaged or source != stored["split"]["sources"] or "order" not in stored["split"]:
                 stored = _rebuild(study, history, source, settings)
         _refuse_another(history, stored["split"])
-        if history.unsealed and not files.intact(folder / RELEASED, stored["files"][SEALED]):
-            files.write(folder / RELEASED, (folder / SEALED).read_bytes())
+        for released, sealed in SEALED.items() if history.unsealed else ():
+            if sealed in stored["files"] and not files.intact(folder / released, stored["files"][sealed]):
+                files.write(folder / released, (folder / sealed).read_bytes())
         return stored["split"]
 
 
@@ -73,6 +76,7 @@ class Divided:
     known: dict[str, tuple[int, int]]  # as in the log
     times: dict[str, Any]
     early: sparse.csr_matrix | None  # on dated data, what train and search-test hold from before one date
+    order: dict[str, dict[str, np.ndarray]]  # by matrix, its pairs' `times` and `places`, under a split by time
 
 
 def _cuts(rule: params.SplitSettings, first: np.ndarray) -> tuple[float, float]:
@@ -134,11 +138,28 @@ def divide(events: Events, rule: params.SplitSettings, cuts: tuple[float, float]
         if period.any()
     }
     if first is None:
-        return Divided(matrices, rows, columns, corners, {}, None)
+        return Divided(matrices, rows, columns, corners, {}, None, {})
+    order = {
+        name: _order(row[part <= last], column[part <= last], first[part <= last], keys[part <= last], events.ordered)
+        for last, name in enumerate(("train", "known", "everything"))
+    }
+    if events.ordered:  # nothing says which of two users came first
+        return Divided(matrices, rows, columns, corners, {"dated": False}, None, order)
     unsealed = part < eval_core.HOLDOUT
     one_cut = cuts[0] if cuts else eval_core.cuts(first[unsealed], 0, 0.2)[1]
     early = matrix(unsealed & (first < one_cut), one_cut)
-    return Divided(matrices, rows, columns, corners, dates.described(first, part, cuts), early)
+    return Divided(matrices, rows, columns, corners, dates.described(first, part, cuts), early, order)
+
+
+def _order(
+    row: np.ndarray, column: np.ndarray, first: np.ndarray, keys: np.ndarray, undated: bool
+) -> dict[str, np.ndarray]:
+    """Some pairs' times, and their places in their users' histories, in the order that a matrix stores the pairs."""
+    in_time, stored = np.lexsort((keys, first, row)), np.lexsort((column, row))
+    places = np.empty(len(row), np.int32)
+    places[in_time] = np.arange(len(row)) - np.searchsorted(row[in_time], row[in_time])
+    # A row's number in the file would tell how many rows before it were held out.
+    return {"times": (places if undated else first)[stored].astype(float), "places": places[stored]}
 
 
 def _within_histories(
@@ -163,6 +184,8 @@ def _rebuild(study: params.Params, history: History, source: list[str], settings
     rule = study.split
     timed = rule.by in ("time", "timeline") or (rule.by == "last" and has_times(study.data, study.root))
     events = load(study.data, study.root, keep_time=timed)
+    if events.ordered:
+        dates.refuse_a_timeline(rule.by)
     if events.time is not None and not np.ptp(events.time) and not history.results:
         raise UserError(f"Every row has the same time, so `by: {rule.by}` cannot order them. Split at random instead.")
     cuts = None
@@ -186,6 +209,7 @@ def _rebuild(study: params.Params, history: History, source: list[str], settings
         "rule": {**study.split.hashed(), "published": bool(study.data.test), "validation": bool(study.data.validation)},
         "known": made.known,
         "times": made.times,
+        "order": _order_hash(made.order["known"]) if made.order else None,
         "generated": events.tastes is not None,
         "shape": matrices["train"].shape,
         "hashes": {name: parts.matrix_hash(matrix) for name, matrix in matrices.items()},
@@ -201,12 +225,17 @@ def _rebuild(study: params.Params, history: History, source: list[str], settings
     }
     folder = parts.folder(study)
     (folder / INDEX).unlink(missing_ok=True)  # it is written last, so a half-written split is never used
-    stored = {SEALED if name == "everything" else f"{name}.npz": matrix for name, matrix in matrices.items()}
-    if made.early is not None:
-        stored["early.npz"] = made.early
-    for name, matrix in stored.items():
-        with files.replacing(folder / name) as file:
+    stored = []
+    for name, matrix in (matrices if made.early is None else matrices | {"early": made.early}).items():
+        stored.append(SEALED.get(f"{name}.npz", f"{name}.npz"))
+        with files.replacing(folder / stored[-1]) as file:
             sparse.save_npz(file, matrix, compressed=False)
+    for stale in folder.glob("*-order.npz"):
+        stale.unlink()
+    for name, order in made.order.items():
+        stored.append(SEALED.get(f"{name}-order.npz", f"{name}-order.npz"))
+        with files.replacing(folder / stored[-1]) as file:
+            np.savez(file, times=order["times"], places=order["places"])
     with files.replacing(folder / "sizes.npy") as file:
         np.save(file, sizes)
     files.write(folder / "labels.json", json.dumps(labels).encode())
@@ -216,6 +245,10 @@ def _rebuild(study: params.Params, history: History, source: list[str], settings
     return json.loads(description)
 
 
+def _order_hash(order: dict[str, np.ndarray]) -> str:
+    return hashlib.sha256(order["times"].astype("<f8").tobytes() + order["places"].astype("<i4").tobytes()).hexdigest()
+
+
 def _smallest(values: np.ndarray, group: np.ndarray, groups: int) -> np.ndarray:
     smallest = np.full(groups, np.inf)
     np.minimum.at(smallest, group, values)
@@ -223,7 +256,7 @@ def _smallest(values: np.ndarray, group: np.ndarray, groups: int) -> np.ndarray:
 
 
 def _refuse_another(history: History, split: dict[str, Any]) -> None:
-    if history.split_is_fixed and split["hashes"] != history.split.hashes:
+    if history.split_is_fixed and not history.split.same_as(split["hashes"], split.get("order")):
         what = (
             "data has"
             if all(split["rule"][key] == value for key, value in history.split.rule.items())

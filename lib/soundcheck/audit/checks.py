@@ -88,7 +88,7 @@ def _out_of_turn(entry: events.AnyEvent, before: History) -> str | None:
     if before.closed or before.unsealed != of_unsealing:
         return "comes after the unsealing" if before.unsealed else "comes before any unsealing"
     match entry:
-        case events.Split() if before.split_is_fixed and entry.hashes != before.split.hashes:
+        case events.Split() if before.split_is_fixed and not before.split.same_as(entry.hashes, entry.order):
             return "changes the split of a study with results"
         case events.Try() if not before.splits and entry.format > 2:  # format 2 logged no split for a try
             return "has no split before it"

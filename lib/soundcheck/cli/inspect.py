@@ -14,7 +14,7 @@ _ROLES = {
     "item": "the items' column",
     "name": "the column of item names, or none",
     "count": "the column of counts or ratings, or none",
-    "time": "the column of times, or several such as year,month,day, or none",
+    "time": "the column of times, or several such as year,month,day; order, if the file is in order of time; or none",
 }
 _FORMATS = {
     "delimited": "columns",
@@ -102,6 +102,7 @@ def summary(reading: "Reading") -> str:
     lines += [("kept", f"{step['step']}: {_size(step)}") for step in report["steps"][1:]]
     if settings.names or settings.columns.name:
         lines += [("names", f"{_named(reading):,} of {len(events.item_ids):,} items have a name")]
+    lines += [("time", "the order of the file, earliest first")] if events.ordered else []
     lines += [("result", _size(report))]
     tables = [f"{sheet.path.name}\n{sheet.table()}" for sheet in reading.sheets]
     questions = [f"`init` will ask: {question}" for question in reading.open_questions]

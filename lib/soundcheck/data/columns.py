@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
+from soundcheck.data.settings import ORDER
 from soundcheck.system.errors import UserError
 
 if TYPE_CHECKING:
@@ -94,10 +95,17 @@ def by_heading(header: Sequence[str], headings: Mapping[str, Sequence[str]], tak
     return roles
 
 
+def by_order(layout: "Layout", time: Choice) -> bool:
+    """Whether the order of the file stands for time. A column that is headed `order` is a column like any other."""
+    return time == ORDER and ORDER not in map(plain, layout.header or [])
+
+
 def of(source: str, layout: "Layout", given: dict[str, Choice], spoken_for: Collection[int] = ()) -> dict[str, int]:
     """The position of each role's column, if it has one. Given columns come first, then headings, then looks."""
     if layout.format in ("lines", "lists"):
         return {"user": 0, "item": 1}
+    if by_order(layout, given.get("time")):
+        given = given | {"time": False}
     header, cells = layout.header, list(zip(*layout.sample, strict=True))
     headings = [plain(heading) for heading in header or []]
     if (

@@ -19,5 +19,6 @@ class Events:
     time: np.ndarray | None = None  # float64
     published: np.ndarray | None = None  # with such files: 0 for a row of `files`, 1 of `validation` and 2 of `test`
     tastes: tuple[np.ndarray, np.ndarray] | None = None  # generated data only: the planted label per user and item
+    ordered: bool = False  # `time` is only each row's place in the file
     # What was read, merged and dropped, as counts. It is published, so it holds no id, name or path.
     report: dict[str, Any] = field(default_factory=dict)

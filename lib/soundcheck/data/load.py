@@ -9,9 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from soundcheck.data import filters, merge
+from soundcheck.data.columns import by_order
 from soundcheck.data.events import Events
 from soundcheck.data.rows import examine, read_names, read_rows
-from soundcheck.data.settings import DataSettings
+from soundcheck.data.settings import ORDER, DataSettings
 from soundcheck.data.sources import locate
 from soundcheck.data.table import refuse_unseen
 from soundcheck.system.errors import UserError
@@ -60,10 +61,9 @@ def _generate(settings: DataSettings, keep_time: bool) -> Events:
 
 def _read(settings: DataSettings, root: Path, keep_time: bool, period: merge.Period | None) -> Events:
     paths = locate(settings, root, download=True)
-    timed = _timed(paths, settings)
-    parts = [
-        read_rows(path, settings, keep_time or (settings.ratings and timed)) for path in with_pairs(paths, settings)
-    ]
+    timed, ordered = _timed(paths, settings), _ordered(paths, settings)
+    with_time = keep_time or (settings.ratings and timed)
+    parts = [read_rows(path, settings, with_time and not ordered) for path in with_pairs(paths, settings)]
     refuse_unseen(settings.keep, [part.seen for part in parts])
     rows, dropped = sum(part.read for part in parts), sum((part.dropped for part in parts), Counter[str]())
     _refuse_nothing(paths[0], sum(len(part.count) for part in parts), dropped)
@@ -71,6 +71,8 @@ def _read(settings: DataSettings, root: Path, keep_time: bool, period: merge.Per
     dropped["misshapen rows of the names table"] = skipped
     kinds = [kind for kind, files in enumerate((settings.files, settings.validation, settings.test)) for _ in files]
     events = merge.join(parts, kinds, names)
+    if with_time and ordered:
+        events = replace(events, time=np.arange(len(events.user), dtype=float), ordered=True)
     del parts
     pa.default_memory_pool().release_unused()
     events = merge.in_order(events)
@@ -107,7 +109,14 @@ def has_times(settings: DataSettings, root: Path) -> bool:
 
 
 def _timed(paths: list[Path], settings: DataSettings) -> bool:
-    return all("time" in examine(path, settings)[1] for path in with_pairs(paths, settings))
+    return _ordered(paths, settings) or all(
+        "time" in examine(path, settings)[1] for path in with_pairs(paths, settings)
+    )
+
+
+def _ordered(paths: list[Path], settings: DataSettings) -> bool:
+    time = settings.columns.time
+    return time == ORDER and all(by_order(examine(path, settings)[0], time) for path in with_pairs(paths, settings))
 
 
 def _with_training(events: Events) -> Events:

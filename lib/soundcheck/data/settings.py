@@ -29,6 +29,7 @@ Words = Annotated[tuple[str, ...], BeforeValidator(_as_words)]
 Paths = Annotated[tuple[str, ...], BeforeValidator(_as_paths)]
 Checksum = Annotated[str, Field(pattern=r"^(sha256:[0-9a-fA-F]{64}|md5:[0-9a-fA-F]{32})$")]
 Column = Annotated[int, Field(strict=True, gt=0)] | str
+ORDER = "order"  # in place of a column of times: the rows, and the items on a line, are written in order of time
 Format = Literal["delimited", "parquet", "json", "lines", "lists", "trec"]
 
 

@@ -20,6 +20,8 @@ _CLASSES = [
     "bpr.BPR",
     "multvae.MultVAE",
     "ease.EASE",
+    "trending.Trending",
+    "rules.Rules",
 ]
 MODELS: dict[str, type[Model]] = {
     name: getattr(importlib.import_module(f"{__name__}.{name}"), kind)

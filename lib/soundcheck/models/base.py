@@ -36,6 +36,19 @@ class TrainFacts:
     items: int
     counted: bool  # whether the pairs' counts differ
     mean_log_count: float  # of log(1 + plays)
+    ordered: bool = False  # whether the split is by time
+    days: float | None = None  # that the pairs span, if they have dates too
+
+
+@dataclass(frozen=True)
+class Context:
+    """Who, what and when, for a model whose `fit` has an argument `context`. It covers only what is fitted on."""
+
+    user_ids: list[str]  # of each row of train
+    item_ids: list[str]  # of each column
+    # Both are aligned with `train.data`, and None unless the split is by time.
+    times: np.ndarray | None = None  # each pair's first, in seconds; its place, if the file gives only an order
+    places: np.ndarray | None = None  # in its user's history, from 0
 
 
 class Model:
@@ -52,6 +65,7 @@ class Model:
     ranges: ClassVar[Settings] = {}  # what `MODEL: {}` searches
     starts: ClassVar[list[Settings]] = []  # where in them it looks first; it samples any setting that these leave out
     sweep: ClassVar[Settings] = {}  # what `init` puts under `sweeps`
+    ordered: ClassVar[bool] = False  # whether it needs a split by time. Its `fit` then takes a `Context` too.
     random: ClassVar[bool] = False  # if so it has a `seed`, and its finalist is refitted under several
     all_cores: ClassVar[bool] = False  # otherwise a trial takes one thread, and trials run side by side
     libraries: ClassVar[tuple[str, ...]] = ()  # beside NumPy, SciPy and numba; the log records their versions
@@ -79,6 +93,13 @@ class Model:
 
     def adjust(self) -> None:
         """Catch up with a change to the `adjustable` settings, other than `epochs`."""
+
+    @classmethod
+    def lacks(cls, train: TrainFacts) -> str | None:
+        """What it needs and the data does not give."""
+        return (
+            "a split by time (`time`, `timeline`, or `last` with times)" if cls.ordered and not train.ordered else None
+        )
 
     @classmethod
     def needs(cls, settings: Settings) -> tuple[str, ...]:

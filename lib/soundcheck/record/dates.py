@@ -20,6 +20,18 @@ def in_seconds(time: np.ndarray) -> np.ndarray:
     return time / scale
 
 
+def are_dates(time: Any) -> bool:
+    return bool(np.median(time) > DATED)
+
+
+def refuse_a_timeline(by: str | None) -> None:
+    """For a file that has only an order."""
+    if by == "timeline":
+        raise UserError(
+            "`time: order` orders each user's items, and has no date on which to cut. Split by `last` or `time`."
+        )
+
+
 def shown(moment: float, dated: bool) -> str:
     if not dated:
         return f"{moment:.12g}"
@@ -28,7 +40,7 @@ def shown(moment: float, dated: bool) -> str:
 
 def checked(cuts: Sequence[float], first: np.ndarray) -> tuple[float, float]:
     """The cuts, if each of the three periods has some pairs."""
-    dated = bool(np.median(first) > DATED)
+    dated = are_dates(first)
     span = f"the pairs' first plays run from {shown(first.min(), dated)} to {shown(first.max(), dated)}"
     search_test, holdout = (shown(cut, dated or cut > DATED) for cut in cuts)
     empty = [
@@ -48,7 +60,7 @@ def described(first: np.ndarray, part: np.ndarray, cuts: tuple[float, float] | N
     `periods`: a part, a stretch of time and its number of pairs. The oldest few, often misdated, join the first."""
     train, tested = np.sort(first[part == eval_core.TRAIN]), first[part == eval_core.SEARCH_TEST]
     later = 1 - np.searchsorted(train, tested, side="right") / len(train)
-    found: dict[str, Any] = {"dated": bool(np.median(first) > DATED), "future": float(later.sum() / max(len(later), 1))}
+    found: dict[str, Any] = {"dated": are_dates(first), "future": float(later.sum() / max(len(later), 1))}
     if cuts:
         start, end = np.quantile(train, 0.002, method="lower"), first.max() + (first.max() - cuts[0]) / 100
         found |= {"cuts": cuts, "periods": []}

@@ -50,6 +50,15 @@ class Split(Stored):
     # By part, how many of the first rows and columns a model is fitted on, where that is not all of them.
     known: dict[str, tuple[int, int]] = {}
     times: dict[str, Any] = {}  # what the report says about them
+    order: str | None = None  # under a split by time, the hash of the times and places that models are given
+
+    @property
+    def by_time(self) -> bool:
+        return bool(self.times) or self.rule["by"] == "time"  # format 1 has no `times`
+
+    def same_as(self, hashes: dict[str, str], order: str | None) -> bool:
+        """Before format 3 no model was given times, and they were not hashed."""
+        return self.hashes == hashes and self.order in (None, order)
 
     def fitted_shape(self, part: str) -> tuple[int, int]:
         return self.known.get(part, self.shape)

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from soundcheck.config.params import Params
+from soundcheck.models.base import Context
 from soundcheck.system.errors import UserError
 
 
@@ -49,6 +50,12 @@ class Parts:
         if matrix_hash(matrix) != self.hashes[name]:
             raise UserError(f"The stored {name} data is not what the log records. Delete {folder(self.params)}.")
         return matrix
+
+    def context(self, name: str, shape: tuple[int, int]) -> Context:
+        """Of a matrix's first rows and columns. Under a split by time, those hold all of its pairs."""
+        labels, path = self.labels(), folder(self.params) / f"{name}-order.npz"
+        order = dict(np.load(path)) if path.exists() else {}
+        return Context(labels["user_ids"][: shape[0]], labels["item_ids"][: shape[1]], **order)
 
     def early(self) -> sparse.csr_matrix | None:
         """On dated data, the pairs of `known` from before one date."""

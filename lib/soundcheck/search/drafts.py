@@ -126,6 +126,8 @@ class Draft:
         given = space.with_numbers(self.given)
         if self.code:
             return given or self.own_ranges, []
+        if lacking := MODELS[self.name].lacks(train):
+            raise UserError(f"`{self.where}` needs {lacking}, which this study does not have. Take it out.")
         ranges, starts = (given, []) if given else MODELS[self.name].default_search(train)
         return ranges | {
             name: value for name, value in MODELS[self.name].for_size(train).items() if name not in ranges

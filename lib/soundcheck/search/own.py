@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from soundcheck.models.base import Model
+from soundcheck.models.base import Context, Model
 from soundcheck.search import own_code
 from soundcheck.system.errors import UserError
 
@@ -28,6 +28,18 @@ def find(path: str) -> type:
     if not all(callable(getattr(kind, method, None)) for method in ("fit", "score")):
         raise UserError(f"The model {path} needs the methods fit(train) and score(users).")
     return kind
+
+
+def fit(model: Any, train: Any, context: Context | None) -> None:
+    """Built in or not, a model gets the context by naming it as an argument."""
+    try:
+        asks = "context" in inspect.signature(model.fit).parameters
+    except ValueError:  # a compiled method need not say
+        asks = False
+    if asks:
+        model.fit(train, context=context)
+    else:
+        model.fit(train)
 
 
 @dataclass(frozen=True)
@@ -123,8 +135,8 @@ class Own(Model):
         self.model = kind(**Constructor.of(kind).arguments(given, seed, stepwise))
         self.first_check = getattr(kind, "first_check", 1)
 
-    def fit(self, train: Any) -> None:
-        self.model.fit(train.copy())  # the original masks the ranking
+    def fit(self, train: Any, context: Context | None = None) -> None:
+        fit(self.model, train.copy(), context)  # the original masks the ranking
 
     def train_epoch(self) -> None:
         self.model.train_epoch()

@@ -16,7 +16,7 @@ from soundcheck.system import files
 from soundcheck.system.errors import UserError
 
 if TYPE_CHECKING:
-    from scipy.sparse import csr_matrix
+    from soundcheck.search.task import Data
 
 COUNTED = 0.01  # of the pairs. Fewer with an unusual count are stray repeats, and not worth a dimension of a search.
 # The built-in models' labels, and the names that Vega mistakes for properties of a JavaScript object.
@@ -64,12 +64,21 @@ def _differences(old: Any, new: Any, path: str = "") -> list[str]:
     return [path.replace(".sources.", "the source of ") if path.startswith(".sources.") else path.removeprefix(".")]
 
 
-def facts(train: "csr_matrix") -> TrainFacts:
-    """From the matrix that models are fitted on, and nothing else."""
+def facts(data: "Data") -> TrainFacts:
+    """From what models are fitted on, and nothing else."""
     import numpy as np
 
-    counted = np.mean(train.data != np.median(train.data)) >= COUNTED
-    return TrainFacts(train.shape[0], train.shape[1], bool(counted), float(np.log1p(train.data, dtype=float).mean()))
+    from soundcheck.record import dates
+
+    train, times = data.fitted_on, data.context.times if data.context else None
+    counted, mean_log_count = (
+        np.mean(train.data != np.median(train.data)) >= COUNTED,
+        np.log1p(train.data, dtype=float).mean(),
+    )
+    days = None
+    if times is not None and dates.are_dates(times):  # the oldest few are often misdated
+        days = max(float(times.max() - np.quantile(times, 0.002)) / 86_400, 1 / 24)
+    return TrainFacts(train.shape[0], train.shape[1], bool(counted), float(mean_log_count), times is not None, days)
 
 
 def drafts(params: Params) -> list[Draft]:
@@ -81,7 +90,9 @@ def drafts(params: Params) -> list[Draft]:
         )
     found = [Draft(name, params) for name in search.models]
     for draft in found:
-        draft.draw(TrainFacts(users=1, items=1, counted=True, mean_log_count=1), search.strategy, 1)
+        draft.draw(
+            TrainFacts(users=1, items=1, counted=True, mean_log_count=1, ordered=True, days=1), search.strategy, 1
+        )
     return found
 
 

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from scipy import sparse
 
+from soundcheck.models.base import Context
 from soundcheck.search.own_code import Code
 from soundcheck.system import machine
 
@@ -20,6 +21,7 @@ class Data:
     tastes: tuple[np.ndarray, np.ndarray] | None = None
     train: sparse.csr_matrix | None = None  # the first rows of `seen`, where a model is not to know of the rest
     folds_in: bool = False  # the scored users are among the rest, so the model is handed their histories
+    context: Context | None = None  # of `fitted_on`
 
     @property
     def fitted_on(self) -> sparse.csr_matrix:

@@ -20,6 +20,7 @@ from threadpoolctl import threadpool_limits
 import eval_core
 from soundcheck.config.params import MAX_K
 from soundcheck.models import MODELS, Model
+from soundcheck.models.base import Context
 from soundcheck.search import own, stopping, summaries
 from soundcheck.search.own_code import Code
 from soundcheck.search.task import Data, Task
@@ -61,9 +62,9 @@ class Fit:
             return own.Own(self.code.path, self.settings, self.seed, self.stepwise)
         return self.kind(**own.Constructor.of(self.kind).arguments(self.settings, self.seed, self.stepwise))
 
-    def fitted(self, train: Any) -> Any:
+    def fitted(self, train: Any, context: Context | None = None) -> Any:
         progress = Progress()
-        progress.reach(self, train, self.settings.get("epochs", 0))
+        progress.reach(self, train, self.settings.get("epochs", 0), context)
         return progress.model
 
     def memory(self, users: int, items: int) -> int:
@@ -78,11 +79,11 @@ class Progress:
     epochs: int = 0
     seconds: float = 0.0
 
-    def reach(self, fit: Fit, train: Any, epochs: int) -> None:
+    def reach(self, fit: Fit, train: Any, epochs: int, context: Context | None = None) -> None:
         start = time.perf_counter()
         if self.model is None:
             self.model = fit.build()
-            self.model.fit(train)
+            own.fit(self.model, train, context)
         elif not fit.stepwise:
             vars(self.model).update({name: fit.settings[name] for name in self.model.adjustable})
             self.model.adjust()
@@ -128,7 +129,7 @@ class Job:
         if shelved and shelved.exists():
             with shelved.open("rb") as file:
                 return self._evaluated(pickle.load(file), data, threads)
-        progress.reach(fit, data.fitted_on, fit.settings.get("epochs", 0))
+        progress.reach(fit, data.fitted_on, fit.settings.get("epochs", 0), data.context)
         if shelved:
             with files.replacing(shelved) as file:
                 pickle.dump(progress, file, protocol=5)
@@ -136,7 +137,7 @@ class Job:
 
     def _stopped_early(self, fit: Fit, data: Data, threads: int, progress: Progress) -> dict[str, Any]:
         """The outcome at the best check, with the curve."""
-        progress.reach(fit, data.fitted_on, 0)
+        progress.reach(fit, data.fitted_on, 0, data.context)
         best, curve = dict[str, Any](), stopping.Curve()
         for epoch in stopping.checks(progress.model.first_check):
             progress.reach(fit, data.fitted_on, epoch)

@@ -72,11 +72,11 @@ class Catalogue:
             raise UserError(f"diversity must be from 0 to 1, not {diversity}.")
         found = {name: self.index.find(name) for name in _each(artists)}
         found |= {text: [self._column[text]] if text in self._column else [] for text in _each(ids)}
-        history = self.history(user)
-        if found:
-            history = np.array(sorted({*history.tolist(), *(i for fits in found.values() for i in fits)}), np.int32)
+        history, typed = self.history(user), list(dict.fromkeys(item for fits in found.values() for item in fits))
+        if typed:
+            history = np.array(sorted({*history.tolist(), *typed}), np.int32)
 
-        scores = self._scores_for(None if user is None else self._row.get(str(user)), history)
+        scores = self._scores_for(None if user is None else self._row.get(str(user)), history, typed)
         best = self.select(scores, history, int(k), diversity)
         reasons = self._reasons(history, best) if explain and len(history) else [[] for _ in range(len(best))]
         return Answer(
@@ -125,7 +125,8 @@ class Catalogue:
     def _column(self) -> dict[str, int]:
         return {item: column for column, item in enumerate(self.item_ids)}
 
-    def _scores_for(self, row: int | None, history: np.ndarray) -> np.ndarray:
+    def _scores_for(self, row: int | None, history: np.ndarray, typed: list[int]) -> np.ndarray:
+        """`history` has the user's items and the `typed` ones, in rising order."""
         raise NotImplementedError
 
     def _ranked(self, k: int) -> Iterable["Lists"]:
@@ -195,7 +196,7 @@ class Recommender(Catalogue):
         parts = {"histories": self.histories, "through": self.weights.through, "core": self.weights.core}
         return {name: part for name, part in parts.items() if sparse.issparse(part)}
 
-    def _scores_for(self, row: int | None, history: np.ndarray) -> np.ndarray:
+    def _scores_for(self, row: int | None, history: np.ndarray, typed: list[int]) -> np.ndarray:
         return self.scores(history)
 
     def _ranked(self, k: int) -> Iterable["Lists"]:

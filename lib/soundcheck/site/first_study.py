@@ -16,7 +16,8 @@ from soundcheck.config import space
 from soundcheck.config.params import NAME, SEARCHES, SplitSettings, find
 from soundcheck.data.settings import DataSettings
 from soundcheck.models import MODELS
-from soundcheck.models.base import TrainFacts
+from soundcheck.models.base import Model, TrainFacts
+from soundcheck.record import dates
 from soundcheck.search.pool import WORKER_MEMORY
 from soundcheck.site import starter
 from soundcheck.system import files, machine
@@ -86,11 +87,14 @@ def start(root: Path, given: DataSettings, split: str | None, name: str = "study
     target = _vacant(root, name)
     reading = describe(given, Path(), for_study=True)
     settings, events = reading.settings, reading.events
-    report, by = events.report, _protocol(events, split)
+    report, by = events.report, _protocol(events, split, given)
     SplitSettings.checked({"by": by}, "The split").suits(settings)
-    facts = TrainFacts(report["users"], report["items"], counted=True, mean_log_count=1)
-    left_out, trials = _too_large(facts), 20 if report["pairs"] < 1_000_000 else 12
-    models = {key: model for key, model in MODELS.items() if key not in left_out}
+    ordered = events.time is not None and by not in ("random", "users")
+    dated = ordered and dates.are_dates(events.time)
+    facts = TrainFacts(report["users"], report["items"], True, 1, ordered, days=1 if dated else None)
+    suited = {key: model for key, model in MODELS.items() if not model.lacks(facts)}
+    left_out, trials = _too_large(suited, facts), 20 if report["pairs"] < 1_000_000 else 12
+    models = {key: model for key, model in suited.items() if key not in left_out}
     sweeps = "".join(f"    {key}: {_flow(model.sweep)}\n" for key, model in models.items() if model.sweep)
     stem = (name == "study" and Path(settings.files[0]).name.split(".")[0]) or name
     text = TEMPLATE.format(
@@ -107,7 +111,7 @@ def start(root: Path, given: DataSettings, split: str | None, name: str = "study
         trials=trials,
         sweeps=f"  sweeps:  # A sweep explains, as in Figure 3. It cannot be promoted.\n{sweeps}" if sweeps else "",
         models="".join(
-            f"    # {key}: {{}}  # {left_out[key]}\n" if key in left_out else f"    {key}: {{}}\n" for key in MODELS
+            f"    # {key}: {{}}  # {left_out[key]}\n" if key in left_out else f"    {key}: {{}}\n" for key in suited
         ),
     )
     root.mkdir(parents=True, exist_ok=True)
@@ -119,10 +123,19 @@ def start(root: Path, given: DataSettings, split: str | None, name: str = "study
     return Started(target, reading, 20 + each * SEARCHES * trials / machine.cores(), left_out)
 
 
-def _protocol(events: "Events", asked: str | None) -> str:
+def _protocol(events: "Events", asked: str | None, given: DataSettings) -> str:
     """Dated data is cut at one date for everyone, unless the author chooses otherwise."""
+    ways = "--time COLUMN, or --time order if the file is in order of time"
     if events.time is None and asked in ("time", "timeline"):
-        raise UserError(f"--split {asked} needs times, and the data has none. Name their column with --time.")
+        raise UserError(f"--split {asked} needs times, and the data has none. Add {ways}.")
+    if events.time is None and asked == "last" and given.columns.time is not False:
+        raise UserError(
+            f"--split last holds out each user's latest item, and the data has no times. Add {ways}; or --time none "
+            "to hold out a random one."
+        )
+    if events.ordered:
+        dates.refuse_a_timeline(asked)
+        return asked or ("last" if events.published is None else "time")
     if events.time is None or asked in ("random", "users") or (events.published is not None and not asked):
         return asked or "random"
     if not np.ptp(events.time):
@@ -146,10 +159,10 @@ def _protocol(events: "Events", asked: str | None) -> str:
     return "timeline"
 
 
-def _too_large(facts: TrainFacts) -> dict[str, str]:
+def _too_large(models: dict[str, type[Model]], facts: TrainFacts) -> dict[str, str]:
     """The models that would not fit in this machine's memory at the top of their default ranges."""
     found, free = {}, machine.memory()
-    for name, model in MODELS.items():
+    for name, model in models.items():
         ranges = model.default_search(facts)[0]
         largest = model(**space.fixed(ranges) | space.highest(ranges) | model.for_size(facts))
         if (needed := largest.memory(facts.users, facts.items) + WORKER_MEMORY) > free:

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from soundcheck.config.params import Params
 from soundcheck.models import SERVED
+from soundcheck.models.base import Context
 from soundcheck.record.history import History
 from soundcheck.record.parts import Parts
 from soundcheck.serve.recommender import Catalogue
@@ -41,30 +42,28 @@ def _finalist(params: Params, history: History, model: str) -> Catalogue:
     code = guards.registered_code(history, params) if history.models[model].own_class else None
     splitter.split(params)
     parts = Parts(params, history.split.hashes)
-    pairs, labels, fit = (
-        parts.matrix("everything"),
-        parts.labels(),
-        fit_of(history, history.finalists[model], code=code),
-    )
+    pairs, fit = parts.matrix("everything"), fit_of(history, history.finalists[model], code=code)
+    context = parts.context("everything", pairs.shape)
 
     @cache
     def kept(embedder: bool) -> Any:
-        return _kept(params, history, served.embedder(history) if embedder else fit, pairs)
+        return _kept(params, history, served.embedder(history) if embedder else fit, pairs, context)
 
     return Finalist(
         model,
         pairs.getnnz(axis=0).astype("float32"),
-        labels["item_ids"],
-        labels["item_names"],
-        labels["user_ids"],
+        context.item_ids,
+        parts.labels()["item_names"],
+        context.user_ids,
         pairs,
-        ask=partial(_in_a_worker, params, fit, pairs) if fit.code else lambda question: question(kept(False)),
+        context.places,
+        ask=partial(_in_a_worker, params, fit, pairs, context) if fit.code else lambda question: question(kept(False)),
         embed=lambda: kept(True).item_factors,
         elsewhere=bool(fit.code),
     )
 
 
-def _kept(params: Params, history: History, fit: "Fit", pairs: sparse.csr_matrix) -> Any:
+def _kept(params: Params, history: History, fit: "Fit", pairs: sparse.csr_matrix, context: Context) -> Any:
     """A built-in model is fitted on first use, and kept for as long as its code and libraries stay the same."""
     from soundcheck import models
     from soundcheck.search.trial import limited, versions
@@ -78,17 +77,21 @@ def _kept(params: Params, history: History, fit: "Fit", pairs: sparse.csr_matrix
         for stale in path.parent.glob(f"{fit.model}-*"):
             stale.unlink()
         with limited(fit, machine.cores()):
-            fitted = fit.fitted(pairs)
+            fitted = fit.fitted(pairs, context)
         files.write(path, pickle.dumps(fitted, protocol=5))
         return fitted
 
 
-def _in_a_worker(params: Params, fit: "Fit", pairs: sparse.csr_matrix, question: Callable[[Any], Any]) -> Any:
+def _in_a_worker(
+    params: Params, fit: "Fit", pairs: sparse.csr_matrix, context: Context, question: Callable[[Any], Any]
+) -> Any:
     """An author's fit may live outside its object, so each question is answered by the process that fits it."""
     from soundcheck.search.pool import alone
     from soundcheck.search.task import Data, Died, Task
 
-    answer = alone(Task(partial(_answer, fit, question), True, 0, fit.code), Data(pairs, pairs[:0]), params.root)
+    answer = alone(
+        Task(partial(_answer, fit, question), True, 0, fit.code), Data(pairs, pairs[:0], context=context), params.root
+    )
     if isinstance(answer, Died):
         raise UserError(f"{fit.model} could not be served: its worker {answer.how}.")
     return answer
@@ -99,7 +102,7 @@ def _answer(fit: "Fit", question: Callable[[Any], Any], data: "Data", threads: i
 
     try:
         with limited(fit, threads):
-            return question(fit.fitted(data.seen))
+            return question(fit.fitted(data.seen, data.context))
     except UserError:
         raise
     except Exception as error:

@@ -192,7 +192,7 @@ class Study:
         drafts = plan.drafts(self.params) if changes or not history.plans else []
         split, drawn = splitter.split(self.params), None
         if drafts:
-            train = plan.facts(runner.data_for(self.params, split, SEARCH_TEST).fitted_on)
+            train = plan.facts(runner.data_for(self.params, split, SEARCH_TEST))
             drawn = plan.draw_up(self.params, drafts, train, history)
         if not self.scheduler:  # a cluster's memory is not this machine's
             proposed = History([*history.entries, drawn]) if drawn else history
@@ -210,7 +210,7 @@ class Study:
             sizes = Parts(self.params, split.hashes).sizes()
             stored = ranks.store(self.params.records, f"sizes-{files.digest(split.hashes)[:8]}", sizes)
             log.append(split.model_copy(update=stored))
-        elif split.settings != logged.settings:
+        elif (split.settings, split.order) != (logged.settings, logged.order):
             log.append(split.model_copy(update={"file": logged.file, "sha256": logged.sha256}))
 
     def _log_harness(self, log: Log) -> None:

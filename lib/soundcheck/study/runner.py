@@ -51,7 +51,8 @@ def largest_fits(history: History) -> list[Fit]:
 def data_for(params: Params, split: events.Split, part: str) -> Data:
     """What models learn from and are scored on. The holdout's file does not exist until the study is unsealed."""
     parts, scored_part = Parts(params, split.hashes), SEARCH_TEST if part == SEARCH_TEST else HOLDOUT
-    seen = parts.matrix("train" if part == SEARCH_TEST else "known")
+    name = "train" if part == SEARCH_TEST else "known"
+    seen = parts.matrix(name)
     scored = ranks.held(parts.sizes(), scored_part) > 0
     if part == REHEARSAL:  # a stand-in target makes the harness look at every score that it will need
         held_out = sparse.csr_matrix(
@@ -62,7 +63,8 @@ def data_for(params: Params, split: events.Split, part: str) -> Data:
     tastes = tuple(map(np.array, parts.labels()["tastes"])) if split.generated else None
     users, items = split.fitted_shape(scored_part)
     corner = seen[:users, :items] if split.known else None
-    return Data(seen[:, :items], rows_only(held_out, scored), tastes, corner, split.rule["by"] == "users")  # type: ignore[arg-type]
+    context = parts.context(name, (users, items))
+    return Data(seen[:, :items], rows_only(held_out, scored), tastes, corner, split.rule["by"] == "users", context)  # type: ignore[arg-type]
 
 
 def refuse_too_large(fits: list[Fit], shape: tuple[int, int]) -> None:

@@ -15,7 +15,7 @@ def once(draft: Draft, given: dict[str, Any], log: Log) -> events.Try:
     """The model as its files are now, with its fixed settings and those given, scored on search-test."""
     params, model = draft.params, draft.name
     data = runner.data_for(params, log.history.split, events.SEARCH_TEST)
-    settings = draft.checked(draft.fixed(plan.facts(data.fitted_on)) | given)
+    settings = draft.checked(draft.fixed(plan.facts(data)) | given)
     fit = trial.Fit("", model, settings, params.search.seed, draft.code, draft.stepwise)
     runner.refuse_too_large([fit], data.fitted_on.shape)
     job = trial.Job([fit], params.primary.metric, params.primary.k, watch=_progress)

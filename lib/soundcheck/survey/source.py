@@ -49,6 +49,9 @@ def _look(path: Path, given: DataSettings) -> tuple[Sheet, list[Question]]:
     layout, chosen = detect(path, given), given.columns.model_dump()
     sheet = Sheet(path, layout, {})
     sheet.ask(shape.of_layout(sheet, given))
+    if chosen["time"] and layout.format in ("lines", "lists") and not columns.by_order(layout, chosen["time"]):
+        answers = {"--time order": "each user's items are in order of time", "--time none": "they are not"}
+        sheet.ask([Question("It has users and their items, and no column of times.", answers)])
     likes.settle(sheet, given.keep, given.ignore)
     sheet.roles = columns.of(path.name, layout, chosen, spoken_for=set(sheet.notes))
     if not {"user", "item"} <= sheet.roles.keys():
@@ -115,6 +118,8 @@ def _spelled_out(sheet: Sheet, given: DataSettings) -> dict[str, Any]:
         named: dict[str, Any] = {role: sheet.reference(column) for role, column in sheet.roles.items()}
         if parts := [named.pop(role) for role in columns.TIME_PARTS if role in named]:
             named["time"] = (named["time"], *parts)
+        if columns.by_order(layout, given.columns.time):
+            named["time"] = given.columns.time
         found["columns"] = Columns(**{"name": False, "count": False, "time": False} | named)
     set_aside = given.columns.count is False and any(likes.holds_ratings(sheet, n) for n in sheet.notes)
     return found | {"ratings": given.ratings or set_aside or _rated(sheet, given)}
