@@ -22,9 +22,10 @@ SMALL = {
     "multvae": {"hidden": 16, "latent": 8, "learning_rate": 0.01, "batch": 40, "epochs": 30},
     "ease": {"regularization": 10.0},
 }
+BLIND = [name for name, model in MODELS.items() if not model.ordered]  # test_order.py has the others
 VARIANTS = [
-    *((name, SMALL[name]) for name in MODELS),
-    *((name, SMALL[name] | {"plays": 0.5}) for name, model in MODELS.items() if "plays" in model.ranges),
+    *((name, SMALL[name]) for name in BLIND),
+    *((name, SMALL[name] | {"plays": 0.5}) for name in BLIND if "plays" in MODELS[name].ranges),
     ("ease", SMALL["ease"] | {"form": "sparse"}),
     ("als", SMALL["als"] | {"solver": "whitened"}),
     ("bpr", SMALL["bpr"] | {"negatives": 10}),

@@ -9,6 +9,7 @@ from kit import ROOT, cli, drawn, edit, make_study, random_matrix
 from soundcheck import Study, UserError
 from soundcheck.config import params, space
 from soundcheck.search import plan
+from soundcheck.search.task import Data
 from soundcheck.system import machine
 
 
@@ -115,7 +116,7 @@ def test_a_try_that_cannot_fit_is_refused_and_not_counted(tmp_path, monkeypatch)
 def test_a_few_repeated_rows_are_not_counts(repeated, counted):
     train = random_matrix(200, 100, 0.5).sign()
     train.data[:repeated] = 2
-    assert plan.facts(train).counted == counted
+    assert plan.facts(Data(train, train)).counted == counted
 
 
 def test_the_version():

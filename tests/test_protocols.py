@@ -223,7 +223,7 @@ def test_init_keeps_a_large_catalogue_and_leaves_out_what_cannot_fit(tmp_path, m
     path = soundcheck.init(tmp_path, pd.DataFrame({"user": user, "item": np.arange(len(user)) % 25_000}))
     study = params.load(path)
     assert not study.data.filters and list(study.left_out) == ["bm25", "gfcf"] and "# gfcf: {}" in path.read_text()
-    model, trials = Draft("ease", study).draw(TrainFacts(21_000, 25_000, False, 1), None)
+    model, trials = Draft("ease", study).draw(TrainFacts(21_000, 25_000, False, 1), None, 1)
     assert {settings["form"] for settings in [*model.starts, *(trial.settings for trial in trials)]} == {"sparse"}
     assert "form" not in drawn(path).models["ease"].space
 

@@ -70,7 +70,7 @@ def test_the_readme_gives_the_recorded_scores():
 def test_the_new_studies_search_the_default_ranges_of_every_model():
     for name in *CURRENT, "lastfm-360k":
         search = params.load(ROOT / "params" / f"{name}.yml").search
-        assert search.models == {model: {} for model in MODELS} and search.trials >= 20
+        assert search.models == {model: {} for model in MODELS if not MODELS[model].ordered} and search.trials >= 20
 
 
 def test_the_readme_sums_up_the_closing_page(published):

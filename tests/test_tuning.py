@@ -71,7 +71,7 @@ def stepping(root, settings, trials):
 
 
 @pytest.mark.parametrize("counted", [False, True])
-@pytest.mark.parametrize("name", [name for name, model in MODELS.items() if model.ranges])
+@pytest.mark.parametrize("name", [name for name, model in MODELS.items() if model.ranges and not model.ordered])
 def test_default_ranges_hold_their_starts_and_weigh_counts_only_where_there_are_some(tmp_path, name, counted):
     path = make_study(tmp_path, {name: {}})
     edit(path, "search.trials", 20)

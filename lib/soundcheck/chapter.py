@@ -44,6 +44,11 @@ class Chapter:
         colours, floor = style.colours(self.history), MODELS[FLOOR].label
         self.view = View(study.metric or metric, study.k or k, primary, study.words, colours, floor)
         self.part = self.history.reported_part
+        depths = [
+            run.depth or params.MAX_K for run in self.history.refits.values() if run.trial in self.history.planned
+        ]
+        if self.view.k > max(depths, default=params.MAX_K):
+            raise UserError(f"`k` is {self.view.k}, but all of {study.name}'s lists stop by {max(depths)}.")
 
     def fill(self, template: str, /, *values: Any, **named: Any) -> text.Markup:
         """A template may also use {user}, {users}, {item}, {items}, {metric}, {k}, {primary} and {title}."""

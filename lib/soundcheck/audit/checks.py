@@ -122,6 +122,10 @@ def _out_of_turn(entry: events.AnyEvent, before: History) -> str | None:
             return _unfair(entry, before)
         case events.Unseal() if not before.promotion or entry.every_finalist != before.by_search:
             return "does not follow a promotion of the same finalists"
+        case events.Lists() if entry.model not in before.outside:
+            return "is not of a model that the plan reads as lists"
+        case events.Unseal() if any((model, HOLDOUT) not in before.lists for model in before.outside):
+            return "comes before the hash of every model's lists was logged"
         case events.Unseal() | events.Close():
             if before.missing(before.by_search, HOLDOUT if of_unsealing else SEARCH_TEST):
                 return "comes before every finalist was scored under every seed"
@@ -159,7 +163,7 @@ def _plan(params: Params, found: Records, problems: Problems) -> str:
             problems.append(f"{name} did not run as it was planned")
     for name in (name for name, model in history.models.items() if model.space is not None):
         given = space.with_numbers(history.plan.search.models[name])
-        if any(history.space(name).get(key) != given[key] for key in given.keys() - {"class", "label"}):
+        if any(history.space(name).get(key) != given[key] for key in given.keys() - {"class", "label", "lists"}):
             problems.append(f"the ranges of {name} are not those of the parameter file")
         if len(history.searches(name)) != (history.plan.searches if space.has_chance(history.space(name)) else 1):
             problems.append(f"{name} does not have the plan's number of searches")

@@ -56,6 +56,6 @@ def run(args: argparse.Namespace) -> None:
     print(f"{inspect.summary(started.reading)}\n\nWrote {started.path}")
     for model, reason in started.left_out.items():
         print(f"{model} is left out: {reason}.")
-    minutes = started.seconds / 60
-    time = f"{minutes / 60:.0f} hours" if minutes > 120 else f"{float(f'{max(minutes, 2):.1g}'):.0f} minutes"
+    units = [("hours", 3600), ("minutes", 60), ("seconds", 1)]
+    time = next(f"{started.seconds / size:.0f} {unit}" for unit, size in units if started.seconds >= 2 * size)
     print(f"The search will take roughly {time} on this machine.\n{terminal.next_step('new', started.path)}")

@@ -59,6 +59,13 @@ class SplitSettings(Section):
         given = [cut for cut in (self.search_test, self.holdout) if isinstance(cut, datetime)]
         return [cut.replace(tzinfo=cut.tzinfo or UTC).timestamp() for cut in given]
 
+    def suits_lists(self) -> None:
+        if self.by == "users":
+            raise UserError(
+                "Under `split.by: users` a model is shown histories that it may not train on, which files cannot "
+                "enforce. Choose another split for lists from outside."
+            )
+
     def suits(self, data: DataSettings) -> None:
         if (data.test or data.validation) and self.by not in ("random", "time"):
             raise UserError(
@@ -78,6 +85,13 @@ class Primary(Section):
     k: Cutoff = 10
 
 
+class ListFiles(Section):
+    """A model that was run elsewhere, on the two files that `soundcheck split` writes."""
+
+    search_test: str
+    holdout: str | None = None
+
+
 class Search(Section):
     always_hashed = frozenset({"trials", "seed", "seeds", "models", "sweeps"})
 
@@ -95,6 +109,19 @@ class Search(Section):
         if self.focus and self.focus not in self.models:
             raise ValueError("`focus` must be one of `search.models`")
         return self
+
+    def hashed(self) -> dict[str, Any]:
+        """Where a model's lists are kept is no part of the published plan. Their hashes are logged instead."""
+        found = super().hashed()
+        return found | {
+            "models": {n: s | {"lists": {}} if self.is_outside(n) else s for n, s in found["models"].items()}
+        }
+
+    def is_outside(self, model: str) -> bool:
+        return "lists" in self.models[model] and "class" not in self.models[model]
+
+    def list_files(self, model: str) -> ListFiles:
+        return ListFiles.checked(self.models[model]["lists"], f"search.models.{model}.lists")
 
 
 class Reproduction(Section):

@@ -28,7 +28,12 @@ def standing(frame: pd.DataFrame, view: View) -> alt.LayerChart:
     whiskers = (
         base.transform_filter("isValid(datum.low)").mark_rule(strokeWidth=2, yOffset=7).encode(x="low:Q", x2="high:Q")
     )
-    first = alt.Chart().transform_filter("!isValid(datum.low)").mark_rule(strokeDash=[4, 3]).encode(x="score:Q")
+    first = (
+        alt.Chart()
+        .transform_filter(alt.FieldEqualPredicate(field="model", equal=frame.model[0]))
+        .mark_rule(strokeDash=[4, 3])
+        .encode(x="score:Q")
+    )
     return switchable(
         figure(frame, bars, values, whiskers, first, height=35 * len(frame)), view, "score", "low", "high"
     )

@@ -78,6 +78,7 @@ class PlannedModel(Fields):
     starts: list[dict[str, Any]] = []
     strategy: Literal["tpe"] | None = None
     whole: list[str] = []  # the ranges of integers, in an adaptive search
+    outside: bool = False  # it is read as lists, and not fitted
     # The rest is for an author's model.
     libraries: list[str] = []
     own_class: str | None = Field(default=None, alias="class")
@@ -154,6 +155,22 @@ class Try(Event):
     epochs: int | None = None
 
 
+class Handout(Event):
+    """Train and search-test were written out, for a model that is run elsewhere."""
+
+    event: Literal["handout"] = "handout"
+
+
+class Lists(Event):
+    """The file that an outside model is about to be scored from. For search-test, it is the model's one trial."""
+
+    event: Literal["lists"] = "lists"
+    model: str
+    part: str
+    source: str  # its SHA-256
+    trial: PlannedTrial | None = None
+
+
 class Run(Stored):
     """One configuration under one seed: its error, or else its scores."""
 
@@ -167,6 +184,7 @@ class Run(Stored):
     fit_seconds: float = 0
     rank_seconds: float = 0
     epochs: int | None = None  # at which the scores were taken
+    depth: int | None = None  # the shortest of an outside model's lists, beyond which it has no score
 
 
 class Trial(Run):
@@ -227,6 +245,20 @@ class Recovery(Event):
 
 Scored = Trial | Refit
 AnyEvent = (
-    Split | Plan | Harness | Proposal | Try | Trial | Refit | Retry | Diagnosis | Promotion | Unseal | Close | Recovery
+    Split
+    | Plan
+    | Harness
+    | Proposal
+    | Try
+    | Handout
+    | Lists
+    | Trial
+    | Refit
+    | Retry
+    | Diagnosis
+    | Promotion
+    | Unseal
+    | Close
+    | Recovery
 )
 PARSER: TypeAdapter[AnyEvent] = TypeAdapter(Annotated[AnyEvent, Field(discriminator="event")])

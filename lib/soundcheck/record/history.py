@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from soundcheck.config.space import fixed
+from soundcheck.models import MODELS, Model
 from soundcheck.record import events
 from soundcheck.record.events import (
     HOLDOUT,
@@ -31,6 +32,8 @@ class History:
         self._searched: dict[tuple[str, int], list[PlannedTrial]] = {}  # by model and search
         self._ever_searched: dict[tuple[str, int], set[str]] = {}
         self.tries: list[events.Try] = []
+        self.lists: dict[tuple[str, str], events.Lists] = {}  # the latest, by model and part
+        self.handed_out = False
         # These three leave out the failures that a retry has set aside.
         self.results: dict[str, Trial] = {}
         self.refits: dict[tuple[str, str, int], Refit] = {}  # by part, trial and seed
@@ -59,6 +62,10 @@ class History:
                 self._plan(entry.trials)
             case events.Try():
                 self.tries.append(entry)
+            case events.Handout():
+                self.handed_out = True
+            case events.Lists():
+                self._enter(entry)
             case Trial():
                 self.results[entry.trial] = entry
             case Refit():
@@ -86,6 +93,19 @@ class History:
                 self._searched.setdefault((trial.model, trial.search), []).append(trial)
                 self._ever_searched.setdefault((trial.model, trial.search), set()).add(trial.id)
 
+    def _enter(self, lists: events.Lists) -> None:
+        """A search-test file takes the place of the model's earlier one, which then counts as a try."""
+        earlier = self.lists.get((lists.model, lists.part))
+        self.lists[lists.model, lists.part] = lists
+        if lists.trial is None:
+            return
+        if earlier and earlier.source != lists.source:
+            self.tries.append(events.Try(line=lists.line, model=lists.model, settings={}, source=earlier.source))
+        for trial in self._searched.pop((lists.model, 1), []):
+            del self.planned[trial.id]
+        self._plan([lists.trial])
+        self.promotion = None
+
     # The plan
 
     @property
@@ -94,7 +114,9 @@ class History:
 
     @property
     def split_is_fixed(self) -> bool:
-        """From the first fit on it. Even a try that was stopped may have shown scores."""
+        """From the first fit on it, here or elsewhere. Even a try that was stopped may have shown scores."""
+        if self.handed_out:
+            return True
         return bool(self.splits) and any(
             fit.line > self.splits[0].line for fit in [*self.tries, *self.results.values()]
         )
@@ -110,6 +132,16 @@ class History:
     @property
     def models(self) -> dict[str, PlannedModel]:
         return self.plan.models if self.plans else {}
+
+    @property
+    def outside(self) -> list[str]:
+        """The models that are read as lists."""
+        return [name for name, model in self.models.items() if model.outside]
+
+    @property
+    def built_in(self) -> dict[str, type[Model]]:
+        """The plan's models that are ours. An author's may have a name that a later built-in one took."""
+        return {name: MODELS[name] for name, model in self.models.items() if not model.own_class and not model.outside}
 
     def label(self, model: str) -> str:
         return self.models[model].label if model in self.models else model
@@ -341,7 +373,7 @@ class History:
             return "closed" if self.closed else "unsealing"
         if not self.plans:
             return "new"
-        if self.pending or self.unproposed:
+        if self.pending or self.unproposed or not all(self.searched(model, 1) for model in self.outside):
             return "searching"
         if not self.diagnosis:
             return "checking"

@@ -75,8 +75,9 @@ class Records:
         return int((self.held(part) > 0).sum())
 
     def metrics(self, run: Scored, k: int) -> dict[str, np.ndarray]:
-        """Each scored user's five metrics in one trial or refit."""
-        return eval_core.metrics(self.array(run), self.held(run.part), k)
+        """Each scored user's six metrics in one trial or refit. They are NaN beyond the depth of its lists."""
+        found = eval_core.metrics(self.array(run), self.held(run.part), k)
+        return found if k <= (run.depth or k) else {metric: scores * np.nan for metric, scores in found.items()}
 
     def runs(self, model: str, part: str) -> list[Refit]:
         """A model's refits, one per search and seed."""

@@ -64,6 +64,13 @@ def of_models(records: Records) -> dict[str, Tuning]:
     return {model: _tuning(records, model) for model in records.history.tunable if model in records.history.by_search}
 
 
+def blind_to_order(history: History) -> bool:
+    """Whether the study is by time, and has none of the baselines that could use that."""
+    return history.split.by_time and not any(
+        MODELS[name].ordered for name in history.finalists if name in history.built_in
+    )
+
+
 def doubted(records: Records) -> dict[str, list[str]]:
     """For each doubt, the labels of the models that it applies to."""
     found: dict[str, list[str]] = {}
@@ -145,7 +152,7 @@ def _outsider(history: History, run: events.Trial | events.Try) -> str | None:
 
 
 def _edges(history: History, model: str) -> tuple[list[str], list[str]]:
-    limits = MODELS[model].upper_limits() if model in MODELS else {}
+    limits = MODELS[model].upper_limits() if model in history.built_in else {}
     at_edges = {
         run.trial: space.edges(history.space(model), history.planned[run.trial].settings, limits)
         for run in history.finished("search", model)
@@ -159,7 +166,7 @@ def _edges(history: History, model: str) -> tuple[list[str], list[str]]:
 
 
 def _unsearched(history: History, model: str) -> list[str]:
-    if model not in MODELS or not history.plan.search.models[model]:
+    if model not in history.built_in or not history.plan.search.models[model]:
         return []
     usual, _ = MODELS[model].default_search(TrainFacts(1, 1, history.plan.counted, 1))
     varied = history.space(model).keys() - space.fixed(history.space(model)).keys()
@@ -169,7 +176,7 @@ def _unsearched(history: History, model: str) -> list[str]:
 def variants(history: History, name: str) -> list[str]:
     """The settings by which a trial is a later variant of its model."""
     trial = history.planned[name]
-    known = MODELS[trial.model].variants if trial.model in MODELS else {}
+    known = MODELS[trial.model].variants if trial.model in history.built_in else {}
     return [setting for setting in known if trial.settings.get(setting)]
 
 

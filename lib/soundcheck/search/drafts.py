@@ -10,7 +10,7 @@ import pydantic
 from soundcheck.config import space
 from soundcheck.config.params import Params
 from soundcheck.config.space import Settings
-from soundcheck.models import MODELS
+from soundcheck.models import EMBEDDER, FLOOR, MODELS, SERVED
 from soundcheck.models.base import TrainFacts
 from soundcheck.record import events
 from soundcheck.search import own, own_code
@@ -41,18 +41,24 @@ class Draft:
     def __init__(self, name: str, params: Params) -> None:
         self.name, self.params, self.where = name, params, f"search.models.{name}"
         self.given = dict(params.search.models[name])
-        path = self.given.pop("class", None)
-        if (name in MODELS) == (path is not None):
+        path, self.outside = self.given.pop("class", None), params.search.is_outside(name)
+        authors = path is not None or self.outside
+        if name in (FLOOR, SERVED, EMBEDDER) if authors else name not in MODELS:  # those three play other parts too
             raise UserError(
-                f"`{self.where}`: a model is one of {', '.join(MODELS)}, or has a name of its own and a `class`."
+                f"`{self.where}`: a model is one of {', '.join(MODELS)}, or has a name of its own and a `class` or "
+                "`lists`."
             )
         if "seed" in self.given:
             raise UserError(f"`{self.where}.seed` cannot be set: a seed is not a setting to choose. See `search.seed`.")
         self.code: own_code.Code | None = None
+        if self.outside:
+            self._check_outside()
+            self.about: dict[str, Any] = {"label": str(self.given.pop("label", name)), "random": False, "outside": True}
+            return
         if path is None:
             kind = MODELS[name]
             self.constructor, self.stepwise = own.Constructor.of(kind), hasattr(kind, "train_epoch")
-            self.about: dict[str, Any] = {"label": kind.label, "random": kind.random}
+            self.about = {"label": kind.label, "random": kind.random}
             return
         found = inspected(path, params.root)
         self.constructor, self.stepwise, self.own_ranges = found.constructor, found.stepwise, found.ranges
@@ -70,6 +76,8 @@ class Draft:
         self, train: TrainFacts, strategy: str | None, searches: int
     ) -> tuple[events.PlannedModel, list[events.PlannedTrial]]:
         search = self.params.search
+        if self.outside:  # its one trial comes with its file
+            return events.PlannedModel(**self.about, space={}, searches=[events.PlannedSearch(seed=search.seed)]), []
         ranges, starts = self._ranges(train)
         fixed, whole = space.fixed(ranges), self._whole(ranges)
         seeds = search_seeds(search.seed, searches if space.has_chance(ranges) else 1)
@@ -120,6 +128,12 @@ class Draft:
         optional = {"epochs", *(field.name for field in dataclasses.fields(model) if field.metadata.get("added"))}
         unused = {"seed"} | optional - settings.keys()
         return {key: value for key, value in (vars(model) | model.resolved()).items() if key not in unused}
+
+    def _check_outside(self) -> None:
+        self.params.search.list_files(self.name)
+        self.params.split.suits_lists()
+        if self.given.keys() - {"lists", "label"} or self.name in self.params.search.sweeps:
+            raise UserError(f"`{self.where}` is read as `lists`, so it takes a `label`, and no settings or sweep.")
 
     def _ranges(self, train: TrainFacts) -> tuple[Settings, list[Settings]]:
         """Only a model with no settings in the parameter file takes its own ranges, and its starts with them."""

@@ -143,7 +143,7 @@ def _carried_over(
     same_sweep = old.sweeps.get(name) == search.sweeps.get(name)
     trials += [trial for trial in (others if same_sweep else drawn) if trial.role == "sweep"]
     update: dict[str, Any] = {"searches": [*kept.values(), *model.searches[len(kept) :]]}
-    update |= {"label": model.label, "colour": model.colour} if draft.code else {}
+    update |= {"label": model.label, "colour": model.colour} if draft.code or draft.outside else {}
     return registered.model_copy(update=update), trials
 
 
@@ -151,9 +151,9 @@ def _distinctly_labelled(models: dict[str, events.PlannedModel]) -> dict[str, ev
     """Figures and claims know a model by its label. One class under two names goes by the names, in two colours."""
     labels, found = [model.label for model in models.values()], dict(models)
     for name, model in models.items():
-        if model.own_class and labels.count(model.label) > 1:
+        if (model.own_class or model.outside) and labels.count(model.label) > 1:
             model = model.model_copy(update={"label": name, "colour": None})
-        if model.own_class and model.label in TAKEN_LABELS:
+        if (model.own_class or model.outside) and model.label in TAKEN_LABELS:
             model = model.model_copy(update={"label": f"{model.label} (own)"})
         found[name] = model
     return found

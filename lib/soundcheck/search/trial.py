@@ -153,17 +153,24 @@ class Job:
         return best | {"curve": curve, "ended": ended}
 
     def _evaluated(self, progress: Progress, data: Data, threads: int) -> dict[str, Any]:
-        start, held = time.perf_counter(), np.diff(data.held_out.indptr)
+        start = time.perf_counter()
         by_item, lists = rank(progress.model, data, threads, top=self.k if self.finalist else 0)
-        ranks = eval_core.ascending(by_item if self.finalist else np.minimum(by_item, MAX_K + 1), held)
         return {
-            "ranks": ranks,
-            "scores": {name: float(values.mean()) for name, values in eval_core.metrics(ranks, held, self.k).items()},
-            **({"lists": summaries.of_lists(lists, by_item, data)} if self.finalist else {}),
+            **scored(by_item, lists if self.finalist else None, data, self.k),
             **({"epochs": progress.epochs} if progress.epochs else {}),
             "fit_seconds": round(progress.seconds, 3),
             "rank_seconds": round(time.perf_counter() - start, 3),
         }
+
+
+def scored(by_item: np.ndarray, lists: np.ndarray | None, data: Data, k: int) -> dict[str, Any]:
+    """A run's ranks and scores. A finalist comes with its top `lists`, and keeps exact ranks and a summary."""
+    held = np.diff(data.held_out.indptr)
+    ranks = eval_core.ascending(np.minimum(by_item, MAX_K + 1) if lists is None else by_item, held)
+    scores = {name: float(values.mean()) for name, values in eval_core.metrics(ranks, held, k).items()}
+    return {"ranks": ranks, "scores": scores} | (
+        {} if lists is None else {"lists": summaries.of_lists(lists, by_item, data)}
+    )
 
 
 def jobs(fits: list[Fit], metric: str, k: int, **options: Any) -> list[Job]:

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sys
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -86,11 +87,14 @@ def _add_records(site: Path, study: Recorded) -> None:
 
 
 def _add_params(site: Path, study: params.Params) -> params.Params:
-    """The parameter file as the site has it: a data file outside the report is known only by its name."""
+    """The parameter file as the site has it: a file outside the report is known only by its name."""
     path = params.find(study.root, study.name)
     assert path
     given, copy = read_yaml(path), site / path.relative_to(study.root)
-    shown = given | {"data": _without_folders(given["data"])}
+    shown = deepcopy(given) | {"data": _without_folders(given["data"])}
+    for model in shown["search"]["models"].values():
+        if "lists" in model and "class" not in model:
+            model["lists"] = _without_folders(model["lists"])
     files.write(copy, path.read_bytes() if shown == given else yaml.safe_dump(shown, sort_keys=False).encode())
     return params.load(copy)
 

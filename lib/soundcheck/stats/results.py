@@ -1,5 +1,6 @@
 """The results table of a paper, for `export` and `compare` alike: the best in bold, and real wins as letters."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from string import ascii_lowercase
@@ -36,7 +37,9 @@ class Block:
 
     def cell(self, row: str, column: str, decimals: int) -> tuple[str, bool, str]:
         """Its number, whether that is the best as shown, and its marks."""
-        best = max(scores[column] for scores in self.scores.values())
+        if math.isnan(self.scores[row][column]):  # the row's lists stop before this cutoff
+            return "–", False, ""
+        best = max(scores[column] for scores in self.scores.values() if not math.isnan(scores[column]))
         number, letters = f"{self.scores[row][column]:.{decimals}f}", self.letters
         marks = [letters[other] for other in self.beaten(row)] if column == self.tested else []
         return number, number == f"{best:.{decimals}f}", ("" if "a" in letters.values() else ",").join(marks)

@@ -27,8 +27,12 @@ def recommender(params: Params, model: str | None = None) -> Catalogue:
     """By default EASE or, in a study without it, the leader on search-test: nothing is chosen by the holdout."""
     history = served.closed(params)
     if model is None:
-        leader = max(history.finalists, key=lambda name: history.score(history.finalists[name]))
-        model = SERVED if SERVED in history.finalists else leader
+        scores = {
+            name: (name not in history.outside, history.score(trial)) for name, trial in history.finalists.items()
+        }
+        model = SERVED if SERVED in history.finalists else max(scores, key=scores.__getitem__)
+    if model in history.outside:
+        raise UserError(f"{model} came as lists, so there is no model to serve.")
     if model not in history.finalists:
         raise UserError(f"{params.name} has no finalist {model!r}. There are: {', '.join(history.finalists)}.")
     return served.recommender(params, history) if model == SERVED else _finalist(params, history, model)

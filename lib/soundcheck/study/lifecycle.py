@@ -4,7 +4,7 @@ import itertools
 import os
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,10 +17,10 @@ from soundcheck.record.log import Log
 from soundcheck.record.parts import Parts
 from soundcheck.search import plan
 from soundcheck.search.drafts import Draft
-from soundcheck.study import any_finalist, decision, diagnosis, guards, runner, splitter, trying
+from soundcheck.study import any_finalist, decision, diagnosis, guards, outside, runner, splitter, trying
 from soundcheck.study.runner import Runner
 from soundcheck.system import files
-from soundcheck.system.errors import UserError
+from soundcheck.system.errors import DataMissing, UserError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,6 +64,7 @@ class Study:
                 guards.same_plan(history, self.params)
                 return
             self._register(log, amend)
+            self._enter_lists(log)
             if retry and history.failed_runs:
                 log.append(events.Retry(failures=[run.line for run in history.failed_runs]))
             if history.reportable:
@@ -74,6 +75,26 @@ class Study:
                     pass  # a leader that fails under another seed gives way to the next best
                 self._diagnose(log, work)
 
+    def split(self, to: str | os.PathLike[str]) -> Path:
+        """Write `train.csv` and `known.csv`, for a model that is run elsewhere. That fixes the study's split."""
+        self.params.split.suits_lists()
+        with self._turn() as log:
+            split, folder = splitter.split(self.params), Path(to)
+            made = outside.handout(self.params, split)
+            for name, content in made.items():
+                if (folder / name).exists() and (folder / name).read_bytes() != content:
+                    raise UserError(
+                        f"{folder / name} is there already, and holds something else. Choose another folder."
+                    )
+            if not log.history.unsealed:
+                self._log_split(log, split)
+                if not log.history.handed_out:
+                    log.append(events.Handout())
+            files.keep_out_of_git(folder, *(f"/{name}" for name in made))
+            for name, content in made.items():
+                files.write(folder / name, content)
+        return folder
+
     def try_model(self, model: str, /, **settings: Any) -> events.Try:
         """One fit in this process, scored on search-test. It is logged and counted, and cannot be promoted."""
         with self._turn() as log:
@@ -81,6 +102,11 @@ class Study:
             if model not in self.params.search.models:
                 raise UserError(
                     f"{model} is not under `search.models`. There are: {', '.join(self.params.search.models)}."
+                )
+            if self.params.search.is_outside(model):
+                raise UserError(
+                    f"{model} is read as lists. `soundcheck run` scores its file, and counts each one that it "
+                    "replaces as a try."
                 )
             draft, split = Draft(model, self.params), splitter.split(self.params)
             self._log_split(log, split)
@@ -202,6 +228,15 @@ class Study:
             self._log_harness(log)
             amendment = {"reason": amend, "changes": changes} if changes else {}
             log.append(drawn.model_copy(update={**amendment, "siblings": siblings.opened(self.params, split)}))
+
+    def _enter_lists(self, log: Log) -> None:
+        """Log each search-test file that is new. Once the search is done, one that is not at hand is no fault."""
+        history = log.history
+        for model in history.outside:
+            with suppress(*[DataMissing] if history.reportable else []):
+                data = runner.data_for(self.params, history.split, SEARCH_TEST)
+                if entry := outside.entry(self.params, history, model, SEARCH_TEST, data):
+                    log.append(entry)
 
     def _log_split(self, log: Log, split: events.Split) -> None:
         """Also when other settings give the same split, as after moving a file, so that the audit knows them."""

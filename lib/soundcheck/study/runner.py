@@ -11,7 +11,6 @@ from tqdm import tqdm
 
 from soundcheck.config import space
 from soundcheck.config.params import Params
-from soundcheck.models import MODELS
 from soundcheck.record import events, ranks
 from soundcheck.record.events import HOLDOUT, SEARCH_TEST, BySearch
 from soundcheck.record.history import History
@@ -22,7 +21,7 @@ from soundcheck.search.own_code import Code
 from soundcheck.search.pool import WORKER_MEMORY, LocalPool
 from soundcheck.search.task import Data, Died, Pool, Task
 from soundcheck.search.trial import Fit
-from soundcheck.study import guards
+from soundcheck.study import guards, outside
 from soundcheck.system import machine
 from soundcheck.system.errors import UserError
 
@@ -40,9 +39,9 @@ def fit_of(history: History, name: str, seed: int | None = None, code: Mapping[s
 
 def largest_fits(history: History) -> list[Fit]:
     """The built-in models' waiting trials, and the top of each range that has yet to be proposed from."""
-    fits = [fit_of(history, planned.id) for planned in history.pending if planned.model in MODELS]
+    fits = [fit_of(history, planned.id) for planned in history.pending if planned.model in history.built_in]
     for name, search in history.unproposed:
-        if name in MODELS:
+        if name in history.built_in:
             top = space.highest(history.space(name))
             fits += [Fit("", name, start | top, 0) for start in history.searches(name)[search].starts]
     return fits
@@ -91,14 +90,17 @@ class Runner:
         scheduler: str | None = None,
     ) -> None:
         self.params, self.log, self.history, self.code = params, log, log.history, code
-        data = data_for(params, log.history.split, part)
+        self.part, self.data = (
+            SEARCH_TEST if part == SEARCH_TEST else HOLDOUT,
+            data_for(params, log.history.split, part),
+        )
         self.pool: Pool
         if scheduler:
             from soundcheck.search.cluster import ClusterPool
 
-            self.pool = ClusterPool(scheduler, data)
+            self.pool = ClusterPool(scheduler, self.data)
         else:
-            self.pool = LocalPool(data, params.root, workers)
+            self.pool = LocalPool(self.data, params.root, workers)
 
     def __enter__(self) -> Self:
         return self
@@ -136,7 +138,8 @@ class Runner:
 
     def rehearse(self, shelf: Path) -> None:
         """Fit the finalists on train + search-test and see that they can score, while stopping still costs nothing."""
-        fits = self.refits(self.history.by_search)
+        entries = [outside.entry(self.params, self.history, name, HOLDOUT, self.data) for name in self.history.outside]
+        fits = [fit for fit in self.refits(self.history.by_search) if fit.model not in self.history.outside]
         refuse_too_large(fits, self.history.split.shape)
         for fit, outcome in self.outcomes(fits, "Refit", shelf=shelf):
             if "error" in outcome:
@@ -144,6 +147,8 @@ class Runner:
                     f"{fit.trial} failed when refitted: {outcome['error']}. The holdout is still sealed: remove the "
                     "cause and unseal again, or promote another trial."
                 )
+        for entry in filter(None, entries):
+            self.log.append(entry)
 
     def score_holdout(self, shelf: Path) -> None:
         """A failure is tried once more from a fresh fit, and then logged, so that the study can always close."""
@@ -172,9 +177,15 @@ class Runner:
             jobs.extend(new)
             tasks.extend(job.task(self.history.split.shape) for job in new)
 
-        add(fits)
-        pace = machine.pace()
-        with tqdm(total=total or len(fits), desc=title, unit="fit", disable=not fits, mininterval=pace) as bar:
+        for fit in (fit for fit in fits if fit.model in self.history.outside):
+            finalist = options.get("finalist", False)
+            yield fit, outside.outcome(self.params, self.history, fit.model, self.part, self.data, finalist)
+        fitted = [fit for fit in fits if fit.model not in self.history.outside]
+        add(fitted)
+        pace, read = machine.pace(), len(fits) - len(fitted)
+        with tqdm(
+            total=total or len(fits), initial=read, desc=title, unit="fit", disable=not fits, mininterval=pace
+        ) as bar:
             for at, results in self.pool.run(tasks):
                 if isinstance(results, Died):
                     results = [{"error": f"its worker died on every try: it {results.how}"}] * len(jobs[at].fits)

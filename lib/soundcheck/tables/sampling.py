@@ -17,12 +17,17 @@ MAX_PAIRS = 60_000  # rows are in hashed order, so the first users are a random 
 def sampled(records: Records, metric: str, k: int) -> pd.DataFrame:
     held, items = records.held(), records.history.split.fitted_shape(SEARCH_TEST)[1]
     held = held[: max(1, np.searchsorted(np.cumsum(held), MAX_PAIRS, side="right"))]
-    ranked = records.array(records.runs(next(iter(records.history.finalists)), SEARCH_TEST)[0])[: held.sum()]
+    models = [
+        model for model in records.history.finalists if model not in records.history.outside
+    ]  # lists end too soon
+    if not models:
+        return pd.DataFrame()
+    ranked = records.array(records.runs(models[0], SEARCH_TEST)[0])[: held.sum()]
     rankable = np.bincount(np.repeat(np.arange(len(held)), held), ranked < eval_core.NEVER, len(held)).astype(int)
     negatives = np.maximum(items - records.masked(SEARCH_TEST)[: len(held)] - rankable, 0)
     sizes = [m for m in NEGATIVES if m < items] or [items // 2]
     rows = []
-    for model in records.history.finalists:
+    for model in models:
         runs = [records.array(run)[: held.sum()] for run in records.runs(model, SEARCH_TEST)]
         full = np.mean([eval_core.metrics(ranks, held, k)[metric].mean() for ranks in runs])
         for m in sizes:

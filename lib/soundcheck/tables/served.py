@@ -28,7 +28,7 @@ def by_history(records: Records, part: str, metric: str, k: int) -> pd.DataFrame
         for model in records.primary_scores(part):
             interval = stats.mean_interval(scores[model].mean(axis=0)[members])
             rows.append((records.history.label(model), span, int(members.sum()), *interval))
-    return pd.DataFrame(rows, columns=["model", "history", "users", "score", "low", "high"])
+    return pd.DataFrame(rows, columns=["model", "history", "users", "score", "low", "high"]).dropna()
 
 
 @table

@@ -112,7 +112,33 @@ def finding(records: Records, part: str) -> Markup:
     if part == SEARCH_TEST:
         state = "no finalist has a score on the holdout" if history.closed else "the holdout is still sealed"
         sentences.append(fill("These scores were used for selection, and {}.", state))
-    return joined(*sentences, failed(records))
+    return joined(*sentences, failed(records), *cautions(records, part))
+
+
+def cautions(records: Records, part: str) -> list[Markup]:
+    """What may have decided the verdicts, and that no test can see."""
+    history, found = records.history, []
+    if tuning.blind_to_order(history):
+        found.append(Markup("**The split is by time, but no baseline knows the order,** so they may all be weak."))
+    if history.outside:
+        template = (
+            "**{} came as lists from outside.** We could not check the training or the budget behind them, and one "
+            "file cannot show a lucky seed or search."
+        )
+        found.append(fill(template, list(map(history.label, history.outside))))
+    for model in history.scored(part):
+        hits = [
+            {name: counts["hits"] for name, counts in run.lists["segments"].items()}
+            for run in history.runs(model, part)
+        ]
+        share = sum(run.get("unseen", 0) for run in hits) / max(sum(sum(run.values()) for run in hits), 1)
+        if share > tuning.MARGIN:
+            template = (
+                "**{} owes {:.0%} of its hits to items that nobody has in training.** Under this split such an item "
+                "is always someone's test item, so favouring it pays here and would not in use."
+            )
+            found.append(fill(template, history.label(model), share))
+    return found
 
 
 def scope(history: History) -> Markup:
@@ -166,7 +192,7 @@ def sampled(history: History) -> Markup:
     sizes = {
         history.label(model): history.planned[name].settings.get("negatives")
         for model, name in history.finalists.items()
-        if model in MODELS
+        if model in history.built_in
     }
     items = history.split.fitted_shape(SEARCH_TEST)[1]  # a sample that large is the whole catalogue
     drawn = {label: size for label, size in sizes.items() if size and size < items}
@@ -192,6 +218,7 @@ def aside(records: Records, part: str, view: View) -> Markup:
     if view.is_primary:
         return Markup()
     means = {model: runs.mean() for model, runs in records.finalist_scores(part, view.k)[view.metric].items()}
+    means = {model: mean for model, mean in means.items() if pd.notna(mean)}
     top = max(means, key=means.__getitem__)
     template = "The figures show {}, which decides nothing. By it, {} has the highest mean, {:.4f}."
     return fill(template, view.name, records.history.label(top), means[top])

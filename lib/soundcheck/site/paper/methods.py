@@ -43,6 +43,7 @@ def written(root: Path, studies: list[Recorded]) -> dict[str, bytes]:
         sentences = [*_data(study, records), *_search(records), claims.variants(records)]
         sentences += [*_training(study.history), *_scoring(study.history), *_test(study.history)]
         sentences += [*_departures(study), claims.failed(records), claims.replication(records)]
+        sentences += claims.cautions(records, study.history.reported_part)
         paragraphs.append(fill("**{}.** {}", study.title, text.joined(*sentences)))
     page = "---\nbibliography: methods.bib\n---\n\n" + "\n\n".join(paragraphs) + "\n"
     cited = set(re.findall(r"\[@([^\]]+)\]", page))
@@ -78,12 +79,15 @@ def _data(study: Recorded, records: Records) -> list[str]:
             "These filters saw all the data, after the cuts too." if split.rule["by"] == "timeline" else ""
         )
     cuts = tuple(dates.shown(cut, split.times["dated"]) for cut in split.times.get("cuts", []))
-    which = "The latest" if split.times else "A random"
+    which = "The latest" if split.by_time else "A random"
     rule = fill(PROTOCOLS[split.rule["by"]], cuts=cuts, shown=eval_core.SHOWN, which=which)
     parts = "{} (seed {}): {:,} pairs for train, {:,} for search-test (validation) and {:,} for the holdout (test)."
     return [
         *sentences,
         fill(parts, rule, split.rule["seed"], *records.sizes.sum(axis=0)),
+        "The order of the file stood for time."
+        if split.by_time and "future" not in split.times and split.order
+        else "",
         "The histories that are shown count as train here." if split.rule["by"] == "users" else "",
         fill(
             "Only users with both a history and something to find are scored: {:,} on search-test, and {:,} on the "
@@ -99,7 +103,7 @@ def _data(study: Recorded, records: Records) -> list[str]:
 def _search(records: Records) -> list[str]:
     history = records.history
     models = [
-        fill("{}{}", model.label, text.cited(MODELS[name].citation if name in MODELS else model.citation))
+        fill("{}{}", model.label, text.cited(MODELS[name].citation if name in history.built_in else model.citation))
         for name, model in history.models.items()
     ]
     versions = sorted({run.versions.get("soundcheck", "") for run in history.results.values()} - {""})
@@ -129,7 +133,9 @@ def _search(records: Records) -> list[str]:
         )
         sentences.append(fill(template, stopped, stopping.GAIN))
     if preset := [
-        history.label(name) for name in history.tunable if name in MODELS and not history.plan.search.models[name]
+        history.label(name)
+        for name in history.tunable
+        if name in history.built_in and not history.plan.search.models[name]
     ]:
         template = "The ranges and first points of {} are Soundcheck's, chosen on Last.fm-2k, Amazon CDs and MovieLens."
         sentences.append(fill(template, preset))
@@ -144,7 +150,7 @@ def _search(records: Records) -> list[str]:
 
 def _training(history: History) -> list[str]:
     """What the built-in finalists do that their papers do not."""
-    built_in = [model for model in history.finalists if model in MODELS]
+    built_in = [model for model in history.finalists if model in history.built_in]
 
     def chosen(model: str, setting: str) -> list[Any]:
         return [history.settings(name).get(setting) for name in history.finalists_of(model).values()]
@@ -168,6 +174,7 @@ def _training(history: History) -> list[str]:
         sentences.append(fill(template, weighed))
     if "als" in built_in:
         sentences.append("ALS's confidence in a pair is 1 + `confidence` · log(1 + its count), before any such power.")
+    sentences += [fill("{} {}.", MODELS[m].label, text.Markup(MODELS[m].about)) for m in built_in if MODELS[m].ordered]
     if "bm25" in built_in:
         sentences.append(fill("BM25 was given {} counts.", text.listed(dict.fromkeys(chosen("bm25", "counts")), "or")))
     if "multvae" in built_in and 0 in (hidden := chosen("multvae", "hidden")):
@@ -197,6 +204,7 @@ def _scoring(history: History) -> list[str]:
         + ", less the user's own, with no sampling"
         + (", and any other counts as a miss" if history.split.known else "")
         + "; ties were broken by a hash of the item's id.",
+        "An item that a list from outside lacks is a miss." if history.outside else "",
         METRICS,
     ]
 

@@ -1,6 +1,7 @@
 """The tables of results and of settings."""
 
 import html
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,7 +25,16 @@ def results(studies: list[Recorded], metrics: Sequence[str], cutoffs: Sequence[i
         for model, scores in block.scores.items():
             for column, score in scores.items():
                 beats = "; ".join(block.beaten(model)) if column == block.tested else ""
-                rows.append([study.title, study.history.reported_part, model, column, round(score, decimals), beats])
+                rows.append(
+                    [
+                        study.title,
+                        study.history.reported_part,
+                        model,
+                        column,
+                        "" if math.isnan(score) else round(score, decimals),
+                        beats,
+                    ]
+                )
     return {
         "results.tex": _floated(table.latex(blocks, decimals), caption, "results").encode(),
         "results.md": f"{table.markdown(blocks, decimals)}\n\n{grids.markdown_text(caption)}\n".encode(),
@@ -71,10 +81,12 @@ def _caption(studies: list[Recorded], blocks: list[table.Block]) -> str:
         remarks = {
             "a later variant: {}": [model for model in history.finalists if tuning.chosen_variants(history, model)],
             "only pairs with {} were tested": list(filter(None, [history.plan.search.focus])),
+            "lists from outside, whose training and budget were not checked: {}": history.outside,
             "failed on the holdout: {}": list(history.lost),
         }
         said = [text.fill(remark, list(map(history.label, models))) for remark, models in remarks.items() if models]
         doubts = tuning.doubted(Records(study.params.records, history))
+        said += [text.Markup("no baseline knows the order")] if tuning.blind_to_order(history) else []
         said += [text.fill("{}: {}", doubt, labels) for doubt, labels in doubts.items()]
         said += (
             [text.Markup("one search each, so wins are of the chosen settings")] if history.plan.searches == 1 else []
@@ -95,6 +107,7 @@ def _settings(study: Recorded) -> str:
         chosen = [history.settings(name) for name in finalists]
         searched = "; ".join(f"{name} {_range(given)}" for name, given in space.items() if name != "label")
         values = "; ".join(f"{name} {each}" for name in space if name != "epochs" and (each := _each(chosen, name)))
+        searched = "lists from outside" if model in history.outside else searched
         if all(history.planned[name].role == "untuned" for name in finalists):
             values = f"its defaults: {values}" if finalists else "every trial failed"
         cells = history.label(model), searched, values, _each(chosen, "epochs")
