@@ -54,7 +54,7 @@ def ensure(study: params.Params, *, whole: bool = False, download: bool = True, 
         same = stored.get("settings") in {files.digest([study.split_hash, stamp]) for stamp in files.harnesses()}
         usable = same and damaged <= (set() if whole or history.unsealed else set(SEALED.values()))
         try:
-            source = [files.sha256(path) for path in sources.locate(study.data, study.root, download and not usable)]
+            source = list(map(sources.fingerprint, sources.locate(study.data, study.root, download and not usable)))
         except DataMissing:
             if not usable:
                 raise

@@ -1,14 +1,18 @@
+import argparse
 import functools
 import json
 import os
+import re
+import shlex
 import shutil
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from kit import ROOT, cli, copied, make_study
+from kit import FILES, ROOT, cli, copied, make_study
 
 from soundcheck import Study
+from soundcheck.system.errors import UserError
 
 CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
 
@@ -110,3 +114,42 @@ def server(published):
         threading.Thread(target=running.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{running.server_port}/_site/"
         running.shutdown()
+
+
+@pytest.fixture
+def call(capsys, monkeypatch):
+    monkeypatch.chdir(FILES)
+
+    def call(command, *arguments):
+        parser = argparse.ArgumentParser()
+        command.configure(parser)
+        command.run(parser.parse_args(map(str, arguments)))
+        return capsys.readouterr().out
+
+    return call
+
+
+@pytest.fixture
+def follow(call):
+    def follow(command, *arguments, choose=0):
+        """Takes one answer to each question until there is none. Returns the result, and the flags that it took."""
+        taken = []
+        for _ in range(3):
+            try:
+                return json.loads(call(command, *arguments, *taken, "--json")), " ".join(taken)
+            except UserError as error:
+                questions = [re.findall(r"^  (--.*?) +#", part, re.M) for part in str(error).split("\n\n")]
+                assert any(questions) and "First values" in str(error), error
+                taken += [flag for answers in questions if answers for flag in shlex.split(answers[choose])]
+        raise AssertionError(f"still asking after {taken}")
+
+    return follow
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(content, name="file.csv"):
+        (tmp_path / name).write_text(content)
+        return tmp_path / name
+
+    return write

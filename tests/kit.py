@@ -22,6 +22,7 @@ from soundcheck.record.history import History
 from soundcheck.search import plan
 from soundcheck.system import files
 
+FILES = Path(__file__).parent / "files"
 ROOT = Path(__file__).parents[1]
 AWKWARD = [
     "N*E*R*D",
@@ -186,3 +187,7 @@ def drawn(path):
     return plan.draw_up(
         study, plan.drafts(study), TrainFacts(users=800, items=600, counted=True, mean_log_count=2), History()
     )
+
+
+def sizes(found):
+    return [found[key] for key in ("users", "items", "pairs")]

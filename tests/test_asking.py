@@ -1,17 +1,16 @@
 """Files in the shapes that people bring: each is read right, at once or by following the advice."""
 
-import argparse
 import gzip
 import json
 import pickle
 import re
-import shlex
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from kit import FILES, sizes
 from scipy import sparse
 
 import make_split
@@ -22,51 +21,6 @@ from soundcheck.data.load import load
 from soundcheck.record import parts
 from soundcheck.system.errors import UserError
 
-FILES = Path(__file__).parent / "files"
-
-
-@pytest.fixture
-def call(capsys, monkeypatch):
-    monkeypatch.chdir(FILES)
-
-    def call(command, *arguments):
-        parser = argparse.ArgumentParser()
-        command.configure(parser)
-        command.run(parser.parse_args(map(str, arguments)))
-        return capsys.readouterr().out
-
-    return call
-
-
-@pytest.fixture
-def follow(call):
-    def follow(command, *arguments, choose=0):
-        """Takes one answer to each question until there is none. Returns the result, and the flags that it took."""
-        taken = []
-        for _ in range(3):
-            try:
-                return json.loads(call(command, *arguments, *taken, "--json")), " ".join(taken)
-            except UserError as error:
-                questions = [re.findall(r"^  (--.*?) +#", part, re.M) for part in str(error).split("\n\n")]
-                assert any(questions) and "First values" in str(error), error
-                taken += [flag for answers in questions if answers for flag in shlex.split(answers[choose])]
-        raise AssertionError(f"still asking after {taken}")
-
-    return follow
-
-
-@pytest.fixture
-def write(tmp_path):
-    def write(content, name="file.csv"):
-        (tmp_path / name).write_text(content)
-        return tmp_path / name
-
-    return write
-
-
-def sizes(found):
-    return [found[key] for key in ("users", "items", "pairs")]
-
 
 @pytest.mark.parametrize(
     ("file", "expected", "flags", "count"),
@@ -75,7 +29,7 @@ def sizes(found):
         ("click-zero.csv", [3, 4, 4], "--keep click=1", None),
         ("yambda-multi-event.csv", [3, 3, 4], "--keep event_type=like,listen", None),
         ("ratings.dat", [3, 4, 7], "", 3),
-        ("ratings-3col-date.txt", [3, 4, 7], "--time 3 --time-format %Y%m%d --count none", None),
+        ("ratings-3col-date.txt", [3, 4, 7], "--time 3 --count none", None),
         ("taobao.csv", [3, 4, 7], "--user 1 --item 2 --count none --keep 4=buy,cart,pv", None),
         ("pandas-numbered-header.csv", [3, 4, 7], "--header", 3),
         ("matrix.mtx", [3, 4, 7], "", 3),

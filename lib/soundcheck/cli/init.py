@@ -10,7 +10,14 @@ from soundcheck.system.errors import UserError
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR", help="where the report will live")
-    parser.add_argument("--data", type=Path, required=True, metavar="FILE", help="a log of plays, views or purchases")
+    parser.add_argument(
+        "--data",
+        type=Path,
+        action="append",
+        required=True,
+        metavar="FILE",
+        help="a log of plays, views or purchases: a file, a folder or an archive. It may be given several times.",
+    )
     parser.add_argument(
         "--split",
         choices=["random", "time", "timeline", "last", "users"],
@@ -27,10 +34,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def _names(args: argparse.Namespace) -> tuple[str, str | None]:
     """The study's name and the column of item names, from the flag that they share."""
     from soundcheck.data.columns import plain
-    from soundcheck.data.layout import detect
+    from soundcheck.data.members import detect
 
     given, args.name = args.name or [], None
-    header = detect(args.data, inspect.settings_from(args, args.data)).header if given else None
+    header = detect(args.data[:1], inspect.settings_from(args)).header if given else None
     columns = [name for name in given if name.isdecimal() or plain(name) in map(plain, ["none", *(header or [])])]
     names = [name for name in given if name not in columns]
     if len(names) > 1 or len(columns) > 1:
@@ -52,7 +59,7 @@ def run(args: argparse.Namespace) -> None:
     from soundcheck.site import first_study
 
     study, args.name = _names(args)
-    started = first_study.start(args.folder, inspect.settings_from(args, args.data), args.split, study)
+    started = first_study.start(args.folder, inspect.settings_from(args), args.split, study)
     print(f"{inspect.summary(started.reading)}\n\nWrote {started.path}")
     for model, reason in started.left_out.items():
         print(f"{model} is left out: {reason}.")

@@ -2,16 +2,20 @@
 
 import argparse
 import json
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from soundcheck.system.errors import UserError
+
 if TYPE_CHECKING:
+    from soundcheck.data.layout import Layout
     from soundcheck.data.settings import DataSettings
     from soundcheck.survey.source import Reading
 
 _ROLES = {
-    "user": "the users' column",
-    "item": "the items' column",
+    "user": "the users' column; or file, if each file or folder is one user",
+    "item": "the items' column, or several such as artist,track",
     "name": "the column of item names, or none",
     "count": "the column of counts or ratings, or none",
     "time": "the column of times, or several such as year,month,day; order, if the file is in order of time; or none",
@@ -23,11 +27,18 @@ _FORMATS = {
     "lines": "a user, then their items",
     "lists": "a user, then a cell of items",
 }
+_BOUNDS = {">=": "at_least", "<=": "at_most", ">": "above", "<": "below"}
 _SEPARATORS = {"\t": "tabs", " ": "spaces", ",": "commas", ";": "semicolons"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, help="CSV, TSV, Parquet, JSON, a MovieLens file or user-then-items lines")
+    parser.add_argument(
+        "data",
+        type=Path,
+        nargs="+",
+        metavar="FILE",
+        help="CSV, TSV, Parquet, JSON or user-then-items lines; or a folder or an archive of them",
+    )
     add_data_flags(parser)
     parser.add_argument("--json", action="store_true", help="print JSON")
 
@@ -47,33 +58,44 @@ def add_data_flags(parser: argparse.ArgumentParser, but: str = "") -> None:
     group.add_argument("--quoted", action=argparse.BooleanOptionalAction, help="whether double quotes enclose cells")
     group.add_argument("--encoding", help="such as cp1252 or utf-16 (default: utf-8)")
     group.add_argument("--decimal", metavar="MARK", help="the decimal mark, '.' or ','")
-    group.add_argument("--time-format", metavar="FORMAT", help="such as '%%d/%%m/%%Y %%H:%%M'")
+    group.add_argument(
+        "--time-format", metavar="FORMAT", help="such as '%%d/%%m/%%Y %%H:%%M'; or serial, unix or number"
+    )
     group.add_argument("--skip-invalid", action="store_true", default=None, help="drop and count unreadable rows")
 
 
 def add_row_flags(group: "argparse._ArgumentGroup") -> None:
     group.add_argument("--threshold", type=float, metavar="RATING", help="keep ratings of at least this, each as 1")
     group.add_argument(
-        "--keep", type=_kept, action="append", metavar="COLUMN=VALUE,...", help="only rows with these values count"
+        "--keep",
+        type=_kept,
+        action="append",
+        metavar="RULE",
+        help="which rows count: event=like,listen or 'ms_played>=30000'",
     )
     group.add_argument("--ignore", action="append", metavar="COLUMN", help="set aside a column that was asked about")
 
 
-def _kept(typed: str) -> tuple[str, list[str]]:
+def _kept(typed: str) -> tuple[str, list[str] | dict[str, float]]:
+    if bound := re.fullmatch(r"([^=]+?) *(>=|<=|>|<) *(-?[\d.]+(e-?\d+)?)", typed):
+        return bound[1], {_BOUNDS[bound[2]]: float(bound[3])}
     name, _, values = typed.partition("=")
-    if not name or not values:
-        raise argparse.ArgumentTypeError("write it as COLUMN=VALUE,VALUE, such as event=like,listen")
+    if not name or not values or name.endswith(("<", ">", "!")):
+        raise argparse.ArgumentTypeError("write it like event=like,listen or, in quotes, 'ms_played>=30000'")
     return name, values.split(",")
 
 
-def kept(args: argparse.Namespace) -> dict[str, list[str]]:
-    keep: dict[str, list[str]] = {}
-    for name, values in args.keep or ():
-        keep.setdefault(name, []).extend(values)
+def kept(args: argparse.Namespace) -> dict[str, Any]:
+    keep: dict[str, Any] = {}
+    for name, rule in args.keep or ():
+        before = keep.get(name, type(rule)())
+        if type(before) is not type(rule):
+            raise UserError(f"--keep takes either values or limits for {name}, and not both.")
+        keep[name] = before | rule if isinstance(rule, dict) else before + rule
     return keep
 
 
-def settings_from(args: argparse.Namespace, file: Path | str) -> "DataSettings":
+def settings_from(args: argparse.Namespace) -> "DataSettings":
     """The settings that the flags spell. Paths stay as they were typed."""
     from soundcheck.data.settings import DataSettings, Dialect
 
@@ -82,11 +104,11 @@ def settings_from(args: argparse.Namespace, file: Path | str) -> "DataSettings":
     if args.names:
         given["names"] = Path(args.names).as_posix()
     columns = {role: column(role, getattr(args, role)) for role in _ROLES if getattr(args, role)}
-    return DataSettings.checked({"files": file, "columns": columns, "keep": kept(args), **given})
+    return DataSettings.checked({"files": args.data, "columns": columns, "keep": kept(args), **given})
 
 
 def column(role: str, typed: str) -> Any:
-    if role == "time" and "," in typed:
+    if role in ("time", "item") and "," in typed:
         return [column("part", part.strip()) for part in typed.split(",")]
     if typed.lower() == "none" and role not in ("user", "item"):
         return False
@@ -96,28 +118,28 @@ def column(role: str, typed: str) -> Any:
 def summary(reading: "Reading") -> str:
     """What was found, for a person to check."""
     settings, events, report = reading.settings, reading.events, reading.events.report
-    lines = [("format", _format(settings)), ("read", f"{report['rows']:,} rows")]
+    lines = [("format", _format(reading.sheets[0].layout)), ("read", f"{report['rows']:,} rows")]
+    lines += [("left out", name) for name in reading.left_out[:20]]
     lines += [("dropped", f"{count:,} {reason}") for reason, count in report["dropped"].items()]
     lines += [("merged", f"{report['merged']:,} rows that repeat a pair")] if report["merged"] else []
     lines += [("kept", f"{step['step']}: {_size(step)}") for step in report["steps"][1:]]
     if settings.names or settings.columns.name:
-        lines += [("names", f"{_named(reading):,} of {len(events.item_ids):,} items have a name")]
+        lines += [("names", f"{reading.named:,} of {len(events.item_ids):,} items have a name")]
     lines += [("time", "the order of the file, earliest first")] if events.ordered else []
+    lines += [("time", f"read as {settings.time_format}")] if settings.time_format else []
     lines += [("result", _size(report))]
-    tables = [f"{sheet.path.name}\n{sheet.table()}" for sheet in reading.sheets]
+    tables = [f"{sheet.layout.name}\n{sheet.table()}" for sheet in reading.sheets]
     questions = [f"`init` will ask: {question}" for question in reading.open_questions]
     return "\n\n".join([*tables, "\n".join(f"{label:<9}{text}" for label, text in lines), *questions])
 
 
-def _named(reading: "Reading") -> int:
-    return sum(name != id_ for name, id_ in zip(reading.events.item_names, reading.events.item_ids, strict=True))
-
-
-def _format(settings: "DataSettings") -> str:
-    if settings.format is None:
-        return "differs from file to file"
-    separator = _SEPARATORS.get(settings.separator or "", repr(settings.separator))
-    return _FORMATS[settings.format] + (f", separated by {separator}" if settings.separator else "")
+def _format(layout: "Layout") -> str:
+    separated = (
+        f", separated by {_SEPARATORS.get(layout.separator, repr(layout.separator))}" if layout.separator else ""
+    )
+    return (
+        _FORMATS[layout.format] + separated + (f", in {len(layout.members):,} files" if len(layout.members) > 1 else "")
+    )
 
 
 def _size(counts: dict[str, Any]) -> str:
@@ -127,11 +149,11 @@ def _size(counts: dict[str, Any]) -> str:
 def run(args: argparse.Namespace) -> None:
     from soundcheck.survey.source import describe
 
-    reading = describe(settings_from(args, args.file), Path())
+    reading = describe(settings_from(args), Path())
     if not args.json:
         print(summary(reading))
         return
-    found = reading.settings.model_dump(include={"format", "separator", "columns", "ratings"})
+    found = reading.settings.model_dump(include={"format", "separator", "columns", "ratings", "time_format"})
     found["columns"] = {role: taken or None for role, taken in found["columns"].items()}
-    found |= {"named": _named(reading), "questions": list(map(str, reading.open_questions))}
+    found |= {"named": reading.named, "left_out": reading.left_out, "questions": list(map(str, reading.open_questions))}
     print(json.dumps(reading.events.report | found, indent=2))

@@ -39,8 +39,10 @@ def _write_all(args: argparse.Namespace) -> None:
     study = params.load(args.params)
     system = any_finalist.recommender(study, args.model)
     with suppress(DataMissing):
-        if args.out.exists() and any(map(args.out.samefile, sources.locate(study.data, study.root, download=False))):
-            raise UserError(f"{args.out} is the study's source data. Choose another name for the lists.")
+        out = args.out.resolve()
+        taken = [path for path in (out, *out.parents) if path.exists()]
+        if any(path.samefile(source) for source in sources.locate(study.data, study.root, False) for path in taken):
+            raise UserError(f"{args.out} is the study's source data, or among it. Choose another place for the lists.")
     system.recommend_all(args.k, args.out)
     print(f"Wrote the lists of {system.name} for {len(system.user_ids):,} users to {args.out}")
 

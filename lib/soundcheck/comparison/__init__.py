@@ -17,7 +17,7 @@ from soundcheck import stats
 from soundcheck.comparison import lists
 from soundcheck.comparison.roles import Options
 from soundcheck.config.view import metric_name
-from soundcheck.data.table import refuse_unseen
+from soundcheck.data.keep import refuse_unseen
 from soundcheck.data.text import COMPRESSED
 from soundcheck.stats import results
 from soundcheck.stats.lists import borne_out, scored

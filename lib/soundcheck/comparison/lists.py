@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 
 from soundcheck.comparison import roles
 from soundcheck.comparison.roles import Options
-from soundcheck.data import columns, values
+from soundcheck.data import columns, keep, values
 from soundcheck.data.merge import starts
 from soundcheck.data.settings import Dialect
-from soundcheck.data.table import Table, read
+from soundcheck.data.table import Table
 from soundcheck.survey.sheet import Question, Sheet
 from soundcheck.system import grids
 from soundcheck.system.errors import UserError
@@ -118,7 +118,7 @@ def _padding(user: np.ndarray, suspect: np.ndarray) -> np.ndarray:
 
 
 def _rows(sheet: Sheet, options: Options) -> Table:
-    return read(sheet.path, sheet.layout, sheet.roles, options.encoding, keep=options.keep_in(sheet.layout))
+    return keep.read(sheet.layout, sheet.roles, options, options.keep_in(sheet.layout))
 
 
 def positions(ids: pa.Array, among: pa.Array) -> np.ndarray:

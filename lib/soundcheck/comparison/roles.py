@@ -1,22 +1,21 @@
 """Which columns of a truth file or a run are read, or what has to be asked first."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
 
-from soundcheck.data import columns, table
-from soundcheck.data.columns import Choice, kind_of, plain
-from soundcheck.data.layout import Layout, detect, first_lines
-from soundcheck.data.settings import Column, Dialect, Words
+from soundcheck.data import columns, keep
+from soundcheck.data.columns import ROLES, Choice, kind_of, plain
+from soundcheck.data.layout import Layout, first_lines
+from soundcheck.data.members import detect, within
+from soundcheck.data.settings import Column, Dialect, Kept, Words
 from soundcheck.survey import likes, shape
 from soundcheck.survey.sheet import Question, Sheet
 from soundcheck.system.errors import UserError
 
-_IDS = {role: columns.LIST_HEADINGS[role] + columns.HEADINGS[role] for role in ("user", "item")}
-_TRUTH = _IDS | {"relevance": columns.LIST_HEADINGS["relevance"] + columns.HEADINGS["count"]}
-_RUN = _IDS | {role: columns.LIST_HEADINGS[role] for role in ("score", "rank")}
 _NAMES_RUNS = re.compile("(algorithm|algo|model|run|system|method|recommender|seed)(name|id|tag)?|tag")
 Optional = Column | Literal[False] | None
 
@@ -32,14 +31,14 @@ class Options(Dialect):
     score: Optional = None
     rank: Optional = None
     threshold: float | None = None
-    keep: dict[str, Words] = {}
+    keep: dict[str, Kept] = {}
     ignore: Words = ()
 
-    def keep_in(self, layout: Layout) -> dict[str, tuple[str, ...]]:
+    def keep_in(self, layout: Layout) -> dict[str, Kept]:
         return {name: values for name, values in self.keep.items() if _has(layout, name)}
 
     def by_heading_only(self) -> Self:
-        return self.model_copy(update={role: None for role in _RUN if type(getattr(self, role)) is int})
+        return self.model_copy(update={role: None for role in ROLES["run"] if type(getattr(self, role)) is int})
 
     def refuse_unused(self, layouts: list[Layout]) -> None:
         for column in (self.user, self.item, self.score, self.rank, *self.keep, *self.ignore):
@@ -49,17 +48,17 @@ class Options(Dialect):
 
 def of_truth(path: Path, options: Options) -> Sheet:
     if trec := _trec(path, options, qrels=True):
-        return Sheet(path, trec, {"user": 0, "item": 2, "relevance": 3})
+        return Sheet(trec, {"user": 0, "item": 2, "relevance": 3})
     given: dict[str, Choice] = {"user": options.truth_user, "item": options.truth_item, "relevance": options.relevance}
     sheet = _sheet(path, options)
     if _has_known_headings(sheet):
-        sheet.roles = _by_heading(sheet, given, _TRUTH)
+        sheet.roles = _by_heading(sheet, given, ROLES["truth"])
     elif _is_separated_trec(sheet.layout) and sheet.layout.width == 4 and not options.truth_item:
         sheet.roles = {"user": 0, "item": 2, "relevance": 3}
         return sheet
     else:
         wanted = {"user": given["user"], "item": given["item"], "count": given["relevance"], "time": None}
-        roles = columns.of(path.name, sheet.layout, wanted, set(sheet.notes))
+        roles = columns.of(sheet.layout, wanted, set(sheet.notes))
         sheet.roles = {"relevance" if role == "count" else role: column for role, column in roles.items()}
     sheet.ask(shape.of_ids(sheet, given, "truth-"))
     if options.relevance is False:
@@ -70,7 +69,7 @@ def of_truth(path: Path, options: Options) -> Sheet:
 
 
 def _about_truth(sheet: Sheet, options: Options) -> list[Question]:
-    ordering = ("score", *columns.LIST_HEADINGS["rank"])
+    ordering = ("score", *ROLES["run"]["rank"])
     ordered = [n for n in range(sheet.layout.width) if plain(sheet.heading(n)) in ordering and n not in sheet.notes]
     if ordered and options.relevance is None:
         doubt = f"It has a {sheet.label(ordered[0])} column, as a run does, but the truth comes first. If this is it:"
@@ -97,19 +96,19 @@ def _about_truth(sheet: Sheet, options: Options) -> list[Question]:
 
 def of_run(path: Path, options: Options) -> Sheet:
     if trec := _trec(path, options, qrels=False):
-        return Sheet(path, trec, {"user": 0, "item": 2, "score": 4})
+        return Sheet(trec, {"user": 0, "item": 2, "score": 4})
     sheet = _sheet(path, options)
     layout, headed = sheet.layout, _has_known_headings(sheet)
-    given: dict[str, Choice] = {role: getattr(options, role) for role in _RUN}
+    given: dict[str, Choice] = {role: getattr(options, role) for role in ROLES["run"]}
     given = {role: choice for role, choice in given.items() if not choice or _has(layout, str(choice))}
     unsaid = not any(given.values()) and not layout.header
     if unsaid and _is_separated_trec(layout) and layout.width >= 5:
-        return Sheet(path, layout, {"user": 0, "item": 2, "score": 4})
+        return Sheet(layout, {"user": 0, "item": 2, "score": 4})
     if unsaid and layout.width > 4 and sheet.once_each(0):
-        layout = detect(path, Dialect(format="lines", encoding=options.encoding))
-    if layout.format in ("lines", "lists"):
-        return Sheet(path, layout, {"user": 0, "item": 1})
-    sheet.roles = _by_heading(sheet, given, _RUN)
+        layout = detect([path], Dialect(format="lines", encoding=options.encoding))
+    if layout.fixed:
+        return Sheet(layout, {"user": 0, "item": 1})
+    sheet.roles = _by_heading(sheet, given, ROLES["run"])
     if not headed and (layout.width <= 3 or {"user", "item"} <= sheet.roles.keys()):
         unsettled = [role for role in ("user", "item") if role not in sheet.roles]
         sheet.roles |= zip(unsettled, sheet.unused, strict=False)
@@ -149,7 +148,7 @@ def _about_several_runs(sheet: Sheet, options: Options) -> list[Question]:
     if not suspects:
         return []
     roles = {role: sheet.roles[role] for role in ("user", "item")} | {f"column {n}": n for n in suspects}
-    rows = table.read(sheet.path, sheet.layout, roles, options.encoding, keep=options.keep_in(sheet.layout))
+    rows = keep.read(sheet.layout, roles, options, options.keep_in(sheet.layout))
     ids = [rows.ids(role)[0][rows.keep].astype(np.int64) for role in ("user", "item")]
     for n in suspects:
         codes, words = rows.ids(f"column {n}")
@@ -166,16 +165,17 @@ def _about_several_runs(sheet: Sheet, options: Options) -> list[Question]:
 def _sheet(path: Path, options: Options) -> Sheet:
     """`format` and `header` settle a question, so they apply only to a file that raises one."""
     dialect = Dialect(encoding=options.encoding)
-    sheet = Sheet(path, detect(path, dialect), {})
+    sheet = Sheet(detect([path], dialect), {})
     if shape.of_layout(sheet, dialect):
-        sheet = Sheet(path, detect(path, options), {})
+        sheet = Sheet(detect([path], options), {})
         sheet.ask(shape.of_layout(sheet, options))
     likes.settle(sheet, options.keep_in(sheet.layout), [name for name in options.ignore if _has(sheet.layout, name)])
+    likes.note_bounds(sheet, options.keep_in(sheet.layout))
     return sheet
 
 
 def _has(layout: Layout, column: str) -> bool:
-    if layout.format in ("trec", "lines", "lists"):
+    if layout.fixed:
         return False
     if column.isdecimal():
         return int(column) <= layout.width
@@ -183,7 +183,7 @@ def _has(layout: Layout, column: str) -> bool:
 
 
 def _has_known_headings(sheet: Sheet) -> bool:
-    return sheet.layout.format not in ("lines", "lists") and any(map(columns.is_heading, sheet.layout.header or []))
+    return not sheet.layout.fixed and any(map(columns.is_heading, sheet.layout.header or []))
 
 
 def _by_heading(sheet: Sheet, given: dict[str, Choice], headings: dict[str, list[str]]) -> dict[str, int]:
@@ -196,14 +196,20 @@ def _by_heading(sheet: Sheet, given: dict[str, Choice], headings: dict[str, list
 
 def _trec(path: Path, options: Options, qrels: bool) -> Layout | None:
     """Fields between any white space, as trec_eval 10.0 reads them. Nobody reads the second."""
-    if options.format == "parquet" or path.suffix.lower() in (".parquet", ".pq"):
+    files = [file for _, file in within(path)]
+    if len(files) != 1 or options.format == "parquet" or files[0].suffix.lower() in (".parquet", ".pq"):
         return None
-    rows = [line.split() for line in first_lines(path, options.encoding) if line.strip() and not line.startswith("#")]
+    rows = [
+        line.split() for line in first_lines(files[0], options.encoding) if line.strip() and not line.startswith("#")
+    ]
     width = 4 if qrels else 6
     if not rows or 2 * sum(len(row) == width or len(row) > width > 4 for row in rows) <= len(rows):
         return None
-    layout = Layout("trec", None, [row[:width] for row in rows if len(row) >= width], " ")
-    sheet = Sheet(path, layout, {})
+    layout = Layout(
+        "trec", None, [row[:width] for row in rows if len(row) >= width], " ", path=files[0], name=path.name
+    )
+    layout = replace(layout, members=(layout,))
+    sheet = Sheet(layout, {})
     constant = len(sheet.distinct(1)) == 1 or set(sheet.distinct(1)) <= {"0", "1", "Q0", "q0"}
     if not qrels:
         return layout if constant and sheet.numbers(4) else None

@@ -19,14 +19,14 @@ def _spellings(words: str, *endings: str) -> list[str]:
     return [word + ending for word in words.split() for ending in endings]
 
 
-# Headings without case, spaces or punctuation, the likeliest first.
-HEADINGS = {
+_PLAYS = {
     "user": [*_spellings(_USERS, "id", "", "name", "sha1", "idx", "s"), "uid", "sessionid", "session"],
     "item": [
         *_spellings(_ITEMS, "id", "mbid", "idx", "uri", "", "name", "title", "s"),
         *_spellings(
             "iid sid asin parentasin isbn sku stockcode artmbid artid artname mastermetadataalbumartistname title", ""
         ),
+        *_spellings(_ITEMS, "sid"),
     ],
     "count": _spellings(
         "count playcount listencount plays listens scrobbles weight rating bookrating stars overall quantity qty "
@@ -39,11 +39,11 @@ HEADINGS = {
         *_spellings("played listened created watched rated viewed purchased", "at", "on"),
     ],
 }
-# What ranked lists and their truth add.
-LIST_HEADINGS = {
-    "user": [*_spellings("query topic q", "id"), "query", "topic", "q"],
-    "item": [*_spellings("doc document corpus recommendeditem recommendation", "no", "id", ""), "pid"],
-    "relevance": _spellings("relevance rel relevant label grade judgment judgement", ""),
+_IDS = {
+    "user": [*_spellings("query topic q", "id"), "query", "topic", "q", *_PLAYS["user"]],
+    "item": [*_spellings("doc document corpus recommendeditem recommendation", "no", "id", ""), "pid", *_PLAYS["item"]],
+}
+_ORDERING = {
     "score": _spellings(
         "score prediction predicted pred predictedrating predictedscore est similarity sim probability rating weight",
         "",
@@ -51,12 +51,20 @@ LIST_HEADINGS = {
     ),
     "rank": _spellings("rank position pos ranking", ""),
 }
-_KNOWN = {"id", "name"}.union(*HEADINGS.values(), *LIST_HEADINGS.values())
+# For each kind of table, its roles and their headings: without case, spaces or punctuation, and the likeliest first.
+ROLES = {
+    "plays": _PLAYS,
+    "truth": _IDS
+    | {"relevance": _spellings("relevance rel relevant label grade judgment judgement", "") + _PLAYS["count"]},
+    "run": _IDS | _ORDERING,
+}
+_KNOWN = {"id", "name"}.union(*(headings for roles in ROLES.values() for headings in roles.values()))
 _NUMBER = re.compile(r"[-+−]?(\d[\d.,' \u00a0\u202f]*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}(?![.-]?\d)|(\w+,? )?(\d\d?[ -]\w{3,9}|\w{3,9} \d\d?),?[ -]\d{2,4}\b")
-_OTHER_DATES = re.compile("release|publi|birth|born|signup|regist|join")  # of the item or the user, not the play
+OTHER_DATES = re.compile("release|publi|birth|born|signup|regist|join")  # of the item or the user, not the play
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 Choice = str | int | bool | tuple[str | int, ...] | None
+ITEM_PARTS = ("item 2", "item 3", "item 4")  # the roles of further columns that name the item
 TIME_PARTS = ("month", "day", "hour", "minute", "second")  # the roles of the columns that follow a year as `time`
 
 
@@ -100,10 +108,14 @@ def by_order(layout: "Layout", time: Choice) -> bool:
     return time == ORDER and ORDER not in map(plain, layout.header or [])
 
 
-def of(source: str, layout: "Layout", given: dict[str, Choice], spoken_for: Collection[int] = ()) -> dict[str, int]:
+def of(layout: "Layout", given: dict[str, Choice], spoken_for: Collection[int] = ()) -> dict[str, int]:
     """The position of each role's column, if it has one. Given columns come first, then headings, then looks."""
-    if layout.format in ("lines", "lists"):
+    if layout.fixed:
         return {"user": 0, "item": 1}
+    if layout.pooled:
+        given = given | {"user": layout.width}
+    if isinstance(parts := given.get("item"), tuple):
+        given = given | dict(zip(("item", *ITEM_PARTS), parts, strict=False))
     if by_order(layout, given.get("time")):
         given = given | {"time": False}
     header, cells = layout.header, list(zip(*layout.sample, strict=True))
@@ -111,16 +123,16 @@ def of(source: str, layout: "Layout", given: dict[str, Choice], spoken_for: Coll
     if (
         given.get("time") is None
         and {"year", "month", "day"} <= set(headings)
-        and not set(HEADINGS["time"]) & set(headings)
+        and not set(_PLAYS["time"]) & set(headings)
     ):
         given = given | {"time": tuple(takewhile(headings.__contains__, ("year", *TIME_PARTS)))}
     if isinstance(parts := given.get("time"), tuple):
         if {plain(str(part)) for part in parts} == set(units := ("year", *TIME_PARTS)[: len(parts)]):
             parts = units  # in whatever order they were named
         given = given | dict(zip(("time", *TIME_PARTS), parts, strict=False))
-    roles = {role: position(source, header, len(cells), role, choice) for role, choice in given.items() if choice}
+    roles = {role: position(layout, role, choice) for role, choice in given.items() if choice}
     if "user" in roles and roles["user"] == roles.get("item"):
-        raise UserError(f"{source}: the user and the item are the same column; choose two different ones.")
+        raise UserError(f"{layout.name}: the user and the item are the same column; choose two different ones.")
     if header and any(map(is_heading, header)):
         roles = _from_header(["" if n in spoken_for else name for n, name in enumerate(header)], cells, roles)
     else:
@@ -130,19 +142,20 @@ def of(source: str, layout: "Layout", given: dict[str, Choice], spoken_for: Coll
     return {role: roles[role] for role in given if role in roles and given[role] is not False}
 
 
-def position(source: str, header: list[str] | None, width: int, role: str, choice: Choice) -> int:
+def position(layout: "Layout", role: str, choice: Choice) -> int:
+    header, width = layout.header, layout.width
     for spelling in (str, plain):
         if isinstance(choice, str) and spelling(choice) in (names := [spelling(name) for name in header or []]):
             return names.index(spelling(choice))
     if str(choice).isdecimal() and 1 <= int(str(choice)) <= width:
         return int(str(choice)) - 1
     options = f"one of {', '.join(header)}, or " if header else ""
-    raise UserError(f"{source} has no column {choice!r} for the {role}; give {options}a number from 1 to {width}.")
+    raise UserError(f"{layout.name} has no column {choice!r} for the {role}; give {options}a number from 1 to {width}.")
 
 
 def _from_header(header: list[str], cells: list[tuple[str, ...]], roles: dict[str, int]) -> dict[str, int]:
-    roles = by_heading(header, HEADINGS, roles)
-    if "item" in roles:
+    roles = by_heading(header, _PLAYS, roles)
+    if "item" in roles and ITEM_PARTS[0] not in roles:
         thing = re.sub("(mbid|idx|id|uri|code)$", "", plain(header[roles["item"]]))
         names = [thing + "name", thing + "title", thing, "name", "title", "artistname", "artist", "description"]
         named = thing != plain(header[roles["item"]]) or thing in ("item", "asin", "isbn", "sku", "product", "movie")
@@ -150,13 +163,13 @@ def _from_header(header: list[str], cells: list[tuple[str, ...]], roles: dict[st
         likely = ["" if plain(heading) == "name" and n < roles["item"] else heading for n, heading in enumerate(header)]
         roles = by_heading(likely, {"name": names if named else names[:2]}, roles)
     free = [n for n, heading in enumerate(header) if heading and n not in roles.values()]
-    dated = [n for n in free if _DATE.match(cells[n][0]) and not _OTHER_DATES.search(plain(header[n]))]
+    dated = [n for n in free if _DATE.match(cells[n][0]) and not OTHER_DATES.search(plain(header[n]))]
     if "time" not in roles and len(dated) == 1:
         roles["time"] = dated[0]
         free.remove(dated[0])
     missing = [role for role in ("user", "item") if role not in roles]
     # In a plain list of pairs the leftover column is the answer. In one person's export it would be the track.
-    if len(free) == len(missing) and not any(plain(header[n]) in HEADINGS["item"] for n in free):
+    if len(free) == len(missing) and not any(plain(header[n]) in _PLAYS["item"] for n in free):
         roles |= zip(missing, free, strict=True)
     return roles
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from soundcheck.data import json_records, text
-from soundcheck.data.columns import HEADINGS, is_heading, kind_of, plain
+from soundcheck.data.columns import ROLES, is_heading, kind_of, plain
 from soundcheck.data.settings import Dialect, Format
 from soundcheck.system.errors import UserError
 
@@ -27,32 +27,48 @@ class Layout:
     start: int = 0  # lines before the first row
     titles: int = 0  # those of them that are neither blank nor the header
     stored: Format | None = None  # the kind of file that holds `lists`
+    path: Path = Path()
+    name: str = ""  # as messages give it
+    members: tuple["Layout", ...] = field(default=(), repr=False)  # the files of a table, each with its own layout
+    left_out: tuple[str, ...] = ()  # files of another shape beside them
+    listener: str = ""  # of a member, under `user: file`
+    pooled: bool = False  # the last column is in no file, and holds each member's listener
 
     @property
     def width(self) -> int:
         return len(self.header or self.sample[0])
 
+    @property
+    def fixed(self) -> bool:
+        """Whether the format itself says which column is which."""
+        return self.format in ("lines", "trec") or (self.format == "lists" and self.width == 2)
 
-def detect(path: Path, dialect: Dialect, ragged: bool = True) -> Layout:
+    def place(self, column: int, member: "Layout") -> int | None:
+        """Where a member has one of the table's columns, if it has it."""
+        if not self.header or not member.header or self.header[: member.width] == member.header:
+            return column if column < member.width else None
+        headings, wanted = list(map(plain, member.header)), plain(self.header[column])
+        return headings.index(wanted) if wanted in headings else None
+
+
+def of_file(path: Path, dialect: Dialect, ragged: bool, rows: int = SAMPLE) -> Layout:
     """With `ragged`, uneven rows with no header are taken for user-then-items lines, and cells of ids for lists."""
-    layout = _detect(path, dialect, ragged)
-    if dialect.format == "lists" and layout.width != 2:
-        raise UserError(f"{path.name} has {layout.width} columns, and `lists` is for a user and a cell of items.")
+    layout = replace(_detect(path, dialect, ragged, rows), path=path)
     guessing = ragged and dialect.format is None and layout.format != "lines"
     if dialect.format == "lists" or (guessing and _holds_lists(layout)):
         return replace(layout, format="lists", stored=layout.format)
     return layout
 
 
-def _detect(path: Path, dialect: Dialect, ragged: bool) -> Layout:
+def _detect(path: Path, dialect: Dialect, ragged: bool, size: int) -> Layout:
     unsaid = dialect.format in (None, "lists")
     if dialect.format == "parquet" or (unsaid and path.suffix.lower() in (".parquet", ".pq")):
         from soundcheck.data import parquet
 
-        return Layout("parquet", *parquet.head(path, SAMPLE))
-    lines = first_lines(path, dialect.encoding)
+        return Layout("parquet", *parquet.head(path, size))
+    lines = first_lines(path, dialect.encoding, size)
     if dialect.format == "json" or (unsaid and re.match(r'\s*\[?\s*\{\s*"', "".join(lines[:9]))):
-        return Layout("json", *json_records.head(path, dialect.encoding, SAMPLE))
+        return Layout("json", *json_records.head(path, dialect.encoding, size))
     separator = dialect.separator or _separator(lines)
     quoted = len(separator) == 1 and (_quoted(lines, separator) if dialect.quoted is None else dialect.quoted)
     rows = [(at, [cell.strip() for cell in cells]) for at, cells in text.split(lines, separator, quoted)]
@@ -84,10 +100,10 @@ def _holds_lists(layout: Layout) -> bool:
     return any(len(ids) > 1 for ids in lists) and all(re.search(r"\d", id_) for ids in lists for id_ in ids)
 
 
-def first_lines(path: Path, encoding: str) -> list[str]:
+def first_lines(path: Path, encoding: str, size: int = SAMPLE) -> list[str]:
     with closing(text.blocks(path, encoding)) as blocks:
-        lines = next(blocks, "").split("\n", SAMPLE)[:-1]
-    if any("\0" in line for line in lines) or path.suffix.lower() in text.BINARY:
+        lines = next(blocks, "").split("\n", size)[:-1]
+    if any("\0" in line for line in lines) or text.BINARY.fullmatch(path.suffix):
         raise text.not_text(path, encoding)
     if not "".join(lines).strip():
         raise UserError(f"{path.name} is empty; give a file with a user and an item on each row.")
@@ -190,4 +206,4 @@ def _unlike(top: list[str], below: list[list[str]]) -> bool:
         or (len(column) > 2 and not re.search(r"\d", cell) and all(re.search(r"\d", other) for other in column))
         for cell, column in zip(top, columns, strict=True)
     )
-    return not repeated and (coded or any(plain(cell) in HEADINGS["user"] for cell in top))
+    return not repeated and (coded or any(plain(cell) in ROLES["plays"]["user"] for cell in top))

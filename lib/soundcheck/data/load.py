@@ -1,6 +1,7 @@
 """Loads a study's data: downloads it if need be, reads it, merges repeated pairs and filters."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,13 +9,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from soundcheck.data import filters, merge
+from soundcheck.data import filters, members, merge
 from soundcheck.data.columns import by_order
 from soundcheck.data.events import Events
-from soundcheck.data.rows import examine, read_names, read_rows
-from soundcheck.data.settings import ORDER, DataSettings
+from soundcheck.data.keep import refuse_unseen
+from soundcheck.data.layout import Layout
+from soundcheck.data.rows import read_names, read_rows, roles_of
+from soundcheck.data.settings import FILE, DataSettings
 from soundcheck.data.sources import locate
-from soundcheck.data.table import refuse_unseen
 from soundcheck.system.errors import UserError
 
 REPLACED = "ratings of a pair that has another"
@@ -44,8 +46,14 @@ def load(settings: DataSettings, root: Path, *, keep_time: bool, period: merge.P
     return replace(merge.compact(events), report=report | {"steps": steps} | sizes)
 
 
-def with_pairs(paths: list[Path], settings: DataSettings) -> list[Path]:
-    return paths[:-1] if settings.names else paths
+def tables(paths: list[Path], settings: DataSettings) -> list[tuple[int, Layout]]:
+    """The tables of pairs among the located paths, each with its part: 0 of `files`, 1 `validation` and 2 `test`."""
+    found, remaining, by_file = [], iter(paths), settings.columns.user == FILE
+    for part, names in enumerate((settings.files, settings.validation, settings.test)):
+        given = [next(remaining) for _ in names]
+        groups = [given] if by_file and given else [[path] for path in given]
+        found += [(part, members.detect(group, settings, by_file=by_file)) for group in groups]
+    return found
 
 
 def _generate(settings: DataSettings, keep_time: bool) -> Events:
@@ -61,16 +69,18 @@ def _generate(settings: DataSettings, keep_time: bool) -> Events:
 
 def _read(settings: DataSettings, root: Path, keep_time: bool, period: merge.Period | None) -> Events:
     paths = locate(settings, root, download=True)
-    timed, ordered = _timed(paths, settings), _ordered(paths, settings)
+    kinds, layouts = zip(*tables(paths, settings), strict=True)
+    timed, ordered = _timed(layouts, settings), _ordered(layouts, settings)
     with_time = keep_time or (settings.ratings and timed)
-    parts = [read_rows(path, settings, with_time and not ordered) for path in with_pairs(paths, settings)]
+    parts = [read_rows(layout, settings, with_time and not ordered) for layout in layouts]
     refuse_unseen(settings.keep, [part.seen for part in parts])
     rows, dropped = sum(part.read for part in parts), sum((part.dropped for part in parts), Counter[str]())
     _refuse_nothing(paths[0], sum(len(part.count) for part in parts), dropped)
     names, skipped = read_names(paths[-1], settings) if settings.names else (None, 0)
     dropped["misshapen rows of the names table"] = skipped
-    kinds = [kind for kind, files in enumerate((settings.files, settings.validation, settings.test)) for _ in files]
     events = merge.join(parts, kinds, names)
+    if settings.fill_ids:
+        events = merge.with_ids_filled(events, parts)
     if with_time and ordered:
         events = replace(events, time=np.arange(len(events.user), dtype=float), ordered=True)
     del parts
@@ -101,22 +111,21 @@ def _standing(events: Events, threshold: float | None, period: merge.Period | No
 def _refuse_nothing(path: Path, rows: int, dropped: Counter[str]) -> None:
     if not rows:
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in (+dropped).items())
-        raise UserError(f"{path.name} has no usable rows ({reasons}); check `columns` and `threshold`.")
+        raise UserError(f"{path.name} has no usable rows ({reasons}); check `columns`, `keep` and `threshold`.")
 
 
 def has_times(settings: DataSettings, root: Path) -> bool:
-    return not settings.generated and _timed(locate(settings, root, download=True), settings)
+    if settings.generated:
+        return False
+    return _timed([layout for _, layout in tables(locate(settings, root, download=True), settings)], settings)
 
 
-def _timed(paths: list[Path], settings: DataSettings) -> bool:
-    return _ordered(paths, settings) or all(
-        "time" in examine(path, settings)[1] for path in with_pairs(paths, settings)
-    )
+def _timed(layouts: Sequence[Layout], settings: DataSettings) -> bool:
+    return _ordered(layouts, settings) or all("time" in roles_of(layout, settings) for layout in layouts)
 
 
-def _ordered(paths: list[Path], settings: DataSettings) -> bool:
-    time = settings.columns.time
-    return time == ORDER and all(by_order(examine(path, settings)[0], time) for path in with_pairs(paths, settings))
+def _ordered(layouts: Sequence[Layout], settings: DataSettings) -> bool:
+    return all(by_order(layout, settings.columns.time) for layout in layouts)
 
 
 def _with_training(events: Events) -> Events:

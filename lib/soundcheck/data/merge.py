@@ -1,6 +1,6 @@
 """Joins the files' rows into one set of events, in an order that owes nothing to the order of the rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from soundcheck.data.rows import Rows
 Period = Callable[[np.ndarray], np.ndarray]  # which side of a timeline's cuts each time is on
 
 
-def join(parts: list[Rows], kinds: list[int], names: pa.Table | None) -> Events:
+def join(parts: list[Rows], kinds: Sequence[int], names: pa.Table | None) -> Events:
     """Every row, with the ids numbered in text order. `kinds` has each file's value of `published`."""
     user, user_ids = _in_text_order([part.user for part in parts])
     item, item_ids = _in_text_order([part.item for part in parts])
@@ -23,6 +23,20 @@ def join(parts: list[Rows], kinds: list[int], names: pa.Table | None) -> Events:
     published = np.repeat(np.array(kinds, np.int8), [len(part.count) for part in parts]) if any(kinds) else None
     chosen = _commonest([part.names for part in parts]) | (_commonest([names]) if names else {})
     return Events(user_ids, item_ids, [chosen.get(id_, id_) for id_ in item_ids], user, item, count, time, published)
+
+
+def with_ids_filled(events: Events, parts: list[Rows]) -> Events:
+    """An item that is known only by its name joins the item with an id of that name, if there is just one."""
+    votes = pa.concat_tables(part.names for part in parts).filter(pc.field("name") != "")
+    ids: dict[str, set[str]] = {}
+    for id_, name in zip(votes["item"].to_pylist(), votes["name"].to_pylist(), strict=True):
+        ids.setdefault(name, set()).add(id_)
+    code, target = {id_: n for n, id_ in enumerate(events.item_ids)}, np.arange(len(events.item_ids), dtype=np.int32)
+    for name, found in ids.items():
+        stand_ins = found & {name, f"name:{name}"}
+        if len(real := found - stand_ins) == 1:
+            target[[code[id_] for id_ in stand_ins]] = code[real.pop()]
+    return replace(events, item=target[events.item])
 
 
 def in_order(events: Events) -> Events:

@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from soundcheck.data.text import Damaged
 from soundcheck.system.errors import UserError
 
 
@@ -17,7 +18,7 @@ def _opened(path: Path) -> Iterator[pq.ParquetFile]:
         with pq.ParquetFile(path) as file:
             yield file
     except (OSError, pa.ArrowException):
-        raise UserError(f"{path} cannot be read as Parquet; check that the file is there and whole.") from None
+        raise Damaged(f"{path} cannot be read as Parquet; check that the file is there and whole.") from None
 
 
 def head(path: Path, rows: int) -> tuple[list[str], list[list[str]]]:

@@ -8,12 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from soundcheck.data import columns, values
-from soundcheck.data.layout import Layout, detect
-from soundcheck.data.settings import DataSettings, Dialect
+from soundcheck.data import columns, keep, members, values
+from soundcheck.data.layout import Layout
+from soundcheck.data.settings import Bounds, DataSettings, Dialect
 from soundcheck.data.table import MISSHAPEN, InvalidRow, Table, is_blank, read
 from soundcheck.system.errors import UserError
 
+OTHER_FILES = "files of another shape"
 _OR_SKIP = "Correct it, or set `skip_invalid: true` (--skip-invalid)."
 
 
@@ -29,59 +30,75 @@ class Rows:
     seen: dict[str, set[str]]
 
 
-def examine(path: Path, settings: DataSettings) -> tuple[Layout, dict[str, int]]:
-    layout = detect(path, settings)
-    named = [*settings.keep, *settings.ignore]
-    spoken_for = [columns.position(path.name, layout.header, layout.width, "`keep` or `ignore`", n) for n in named]
-    roles = columns.of(path.name, layout, settings.columns.model_dump(), spoken_for)
+def roles_of(layout: Layout, settings: DataSettings) -> dict[str, int]:
+    named = [*(name for name, kept in settings.keep.items() if not isinstance(kept, Bounds)), *settings.ignore]
+    spoken_for = [columns.position(layout, "`keep` or `ignore`", name) for name in named]
+    roles = columns.of(layout, settings.columns.model_dump(), spoken_for)
     if missing := [role for role in ("user", "item") if role not in roles]:
         listed = ", ".join(layout.header) if layout.header else f"1 to {layout.width}"
         raise UserError(
-            f"{path.name}: cannot tell which column ({listed}) is the {missing[0]}; "
+            f"{layout.name}: cannot tell which column ({listed}) is the {missing[0]}; "
             f"name it with `columns: {{{missing[0]}: ...}}` (--{missing[0]})."
         )
-    return layout, roles
+    return roles
 
 
-def read_rows(path: Path, settings: DataSettings, keep_time: bool) -> Rows:
-    layout, roles = examine(path, settings)
+def read_rows(layout: Layout, settings: DataSettings, keep_time: bool) -> Rows:
+    roles = roles_of(layout, settings)
     if keep_time and "time" not in roles:
-        raise UserError(f"{path.name} has no time column; name one with `columns: {{time: ...}}`, or split at random.")
+        raise UserError(
+            f"{layout.name} has no time column; name one with `columns: {{time: ...}}`, or split at random."
+        )
     if settings.threshold is not None and "count" not in roles:
         raise UserError(
-            f"{path.name} has no ratings for `threshold`; name them with `columns: {{count: ...}}` (--count)."
+            f"{layout.name} has no ratings for `threshold`; name them with `columns: {{count: ...}}` (--count)."
         )
     roles = {role: column for role, column in roles.items() if keep_time or role not in ("time", *columns.TIME_PARTS)}
     try:
-        table = read(path, layout, roles, settings.encoding, settings.skip_invalid, settings.keep)
+        table = keep.read(layout, roles, settings, settings.keep, settings.skip_invalid)
         rows = _checked(table, settings)
     except InvalidRow as error:
         raise UserError(f"{error} {_OR_SKIP}") from None
-    rows.read += layout.titles
-    rows.dropped["lines above the table"] += layout.titles
+    titles = sum(member.titles for member in layout.members)
+    rows.read += titles
+    rows.dropped.update({"lines above the table": titles, OTHER_FILES: len(layout.left_out)})
     return rows
 
 
 def _checked(table: Table, settings: DataSettings) -> Rows:
     user, user_ids = table.required_ids("user")
     item, item_ids = table.ids("item")
+    for part in columns.ITEM_PARTS:
+        if part in table.columns:
+            item, item_ids = _named_by_both(item, item_ids, *table.ids(part))
     name, names = table.ids("name") if "name" in table.columns else (None, pa.array([], pa.string()))
     if name is not None:
         item, item_ids = _identify_by_name(item, item_ids, name, names)
     table.require("item", item, item_ids)
     time = _times(table, settings) if "time" in table.columns else None
     count = _counts(table, settings) if "count" in table.columns else np.ones(len(user))
-    keep = table.keep
+    kept = table.keep
     return Rows(
-        pa.DictionaryArray.from_arrays(user[keep], user_ids),
-        pa.DictionaryArray.from_arrays(item[keep], item_ids),
-        count[keep],
-        None if time is None else time[keep],
+        pa.DictionaryArray.from_arrays(user[kept], user_ids),
+        pa.DictionaryArray.from_arrays(item[kept], item_ids),
+        count[kept],
+        None if time is None else time[kept],
         _name_votes(item[:0], item_ids, item[:0], names) if name is None else _name_votes(item, item_ids, name, names),
-        len(keep) + table.dropped[MISSHAPEN],
+        len(kept) + table.dropped[MISSHAPEN],
         table.dropped,
         table.seen,
     )
+
+
+def _named_by_both(
+    first: np.ndarray, ones: pa.Array, second: np.ndarray, others: pa.Array
+) -> tuple[np.ndarray, pa.Array]:
+    """An item that two columns name, such as an artist and a title. It is blank if either is."""
+    pairs, codes = np.unique(first.astype(np.int64) << 32 | second, return_inverse=True)
+    one, other = ones.take(pairs >> 32), others.take(pairs & 0xFFFFFFFF)
+    blank = pc.or_(pc.equal(one, ""), pc.equal(other, ""))
+    joined = pc.if_else(blank, "", pc.binary_join_element_wise(one, other, " – ")).dictionary_encode()
+    return joined.indices.to_numpy()[codes], joined.dictionary
 
 
 def _identify_by_name(
@@ -137,8 +154,8 @@ def _times(table: Table, settings: DataSettings) -> np.ndarray:
 
 def names_columns(path: Path, settings: DataSettings) -> tuple[Layout, dict[str, int]]:
     """A side table from id to name: the columns with such headings, or else the first and the next that holds words."""
-    layout = detect(path, Dialect(encoding=settings.encoding), ragged=False)
-    headings = {"name": ["name", "title", "artistname", "itemname"], "item": ["id", *columns.HEADINGS["item"]]}
+    layout = members.detect([path], Dialect(encoding=settings.encoding), ragged=False)
+    headings = {"name": ["name", "title", "artistname", "itemname"], "item": ["id", *columns.ROLES["plays"]["item"]]}
     roles = columns.by_heading(layout.header or [], headings, {})
     item = roles.setdefault("item", 1 if roles.get("name") == 0 else 0)
     others = [n for n in range(layout.width) if n != item]
@@ -151,7 +168,7 @@ def names_columns(path: Path, settings: DataSettings) -> tuple[Layout, dict[str,
 def read_names(path: Path, settings: DataSettings) -> tuple[pa.Table, int]:
     """The names, and how many rows were skipped."""
     try:
-        table = read(path, *names_columns(path, settings), settings.encoding, settings.skip_invalid)
+        table = read(*names_columns(path, settings), settings.encoding, settings.skip_invalid)
     except InvalidRow as error:
         raise UserError(f"{error} {_OR_SKIP}") from None
     return _name_votes(*table.ids("item"), *table.ids("name")), table.dropped[MISSHAPEN]

@@ -7,8 +7,10 @@ from urllib.parse import unquote, urlsplit
 
 from pydantic import (
     BeforeValidator,
+    Discriminator,
     Field,
     PositiveInt,
+    Tag,
     field_validator,
     model_validator,
 )
@@ -30,6 +32,7 @@ Paths = Annotated[tuple[str, ...], BeforeValidator(_as_paths)]
 Checksum = Annotated[str, Field(pattern=r"^(sha256:[0-9a-fA-F]{64}|md5:[0-9a-fA-F]{32})$")]
 Column = Annotated[int, Field(strict=True, gt=0)] | str
 ORDER = "order"  # in place of a column of times: the rows, and the items on a line, are written in order of time
+FILE = "file"  # in place of a column of users: each file, or each folder of files, is one
 Format = Literal["delimited", "parquet", "json", "lines", "lists", "trec"]
 
 
@@ -37,11 +40,29 @@ class Columns(Section):
     """A header name or a number from 1. A column left out is guessed; `false` says that there is none."""
 
     user: Column | None = None
-    item: Column | None = None
+    item: Column | Annotated[tuple[Column, ...], Field(min_length=2, max_length=4)] | None = None
     name: Column | Literal[False] | None = None
     count: Column | Literal[False] | None = None
     # Several are a year, a month, a day and so on down to seconds, or a date and a time of day.
     time: Column | Literal[False] | Annotated[tuple[Column, ...], Field(min_length=2, max_length=6)] | None = None
+
+
+class Bounds(Section):
+    """Which numbers `keep` keeps."""
+
+    at_least: float | None = None
+    at_most: float | None = None
+    above: float | None = None
+    below: float | None = None
+
+    def __str__(self) -> str:
+        return " and ".join(f"{name.replace('_', ' ')} {bound:.12g}" for name, bound in self if bound is not None)
+
+
+Kept = Annotated[
+    Annotated[Bounds, Tag("numbers")] | Annotated[Words, Tag("values")],
+    Discriminator(lambda given: "numbers" if isinstance(given, dict | Bounds) else "values"),
+]
 
 
 class Source(Section):
@@ -116,8 +137,9 @@ class DataSettings(Dialect):
     time_format: str | None = None
     threshold: float | None = Field(default=None, allow_inf_nan=False)
     ratings: bool = False  # the counts are ratings, so a pair's latest stands and none are added up
-    keep: dict[str, Words] = {}  # a column, and the values whose rows count
+    keep: dict[str, Kept] = {}  # a column, and the values or the numbers whose rows count
     ignore: Words = ()  # columns that `init` is not to ask about
+    fill_ids: bool = False  # a row with a name and no item id takes the id that other rows give that name
     skip_invalid: bool = False
     filters: tuple[Filter, ...] = ()
     credit: str | None = None

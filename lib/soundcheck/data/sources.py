@@ -26,9 +26,23 @@ def locate(settings: DataSettings, root: Path, download: bool) -> list[Path]:
     return [_find(settings, root, name, origin.get(name), download) for name in _names(settings)]
 
 
+def inside(path: Path) -> list[Path]:
+    """The files below a folder, without the hidden ones that systems add. A file stands for itself."""
+    if not path.is_dir():
+        return [path]
+    shown = (entry for entry in sorted(path.iterdir()) if not entry.name.startswith((".", "__MACOSX")))
+    return [file for entry in shown if entry.is_dir() or entry.is_file() for file in inside(entry)]
+
+
+def fingerprint(path: Path) -> str:
+    if not path.is_dir():
+        return files.sha256(path)
+    return files.digest({file.relative_to(path).as_posix(): files.sha256(file) for file in inside(path)})
+
+
 def stamps(settings: DataSettings, root: Path) -> list[tuple[int, int, int] | None]:
     """Something that changes whenever a source file does, and takes no reading."""
-    paths = (place(settings, root, name) for name in _names(settings))
+    paths = (file for name in _names(settings) for file in inside(place(settings, root, name)))
     found = (path.stat() if path.exists() else None for path in paths)
     return [(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) if stat else None for stat in found]
 
@@ -56,8 +70,6 @@ def _cache() -> Path:
 
 def _find(settings: DataSettings, root: Path, name: str, source: Source | None, download: bool) -> Path:
     path = place(settings, root, name)
-    if path.is_dir():
-        raise UserError(f"{path} is a folder; name the data files in it.")
     if source is None:
         if not path.exists():
             raise DataMissing(f"{path} does not exist; put the file there or correct its path.")

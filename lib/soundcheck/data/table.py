@@ -1,10 +1,10 @@
 """Reads chosen columns of a file as text, remembering each row's line so that a mistake can be pointed at."""
 
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from soundcheck.data import json_records, text
-from soundcheck.data.columns import TIME_PARTS, as_kept, position
+from soundcheck.data.columns import ITEM_PARTS, TIME_PARTS
 from soundcheck.data.layout import Layout, listed
 from soundcheck.system.errors import UserError
 
@@ -24,7 +24,6 @@ Batch = tuple[list[pa.Array], np.ndarray]  # the wanted columns, and each row's 
 
 @dataclass
 class Table:
-    source: str
     layout: Layout
     skip_invalid: bool = False
     columns: dict[str, pa.ChunkedArray] = field(default_factory=dict)
@@ -32,9 +31,12 @@ class Table:
     keep: np.ndarray = field(default_factory=lambda: np.empty(0, bool))
     dropped: Counter[str] = field(default_factory=Counter)
     seen: dict[str, set[str]] = field(default_factory=dict)  # the values in each column of `keep`
+    before: list[int] = field(default_factory=list)  # `lines` run on through the members; this many precede each
 
     def where(self, row: int) -> str:
-        return f"{self.source}, {'line' if self.layout.separator else 'row'} {self.lines[row]}"
+        at = bisect_left(self.before, self.lines[row]) - 1
+        member = self.layout.members[at]
+        return f"{member.name}, {'line' if member.separator else 'row'} {self.lines[row] - self.before[at]}"
 
     def drop(self, rows: np.ndarray, reason: str) -> None:
         self.dropped[reason] += int(np.count_nonzero(rows & self.keep))
@@ -72,7 +74,7 @@ class Table:
                 chunks[role] += [column.dictionary_encode().combine_chunks()] if role not in VALUES else column.chunks
         self.lines = np.concatenate(lines, dtype=np.int32)
         if not len(self.lines):
-            raise UserError(f"{self.source} has no usable rows; give a file with a user and an item on each row.")
+            raise UserError(f"{self.layout.name} has no usable rows; give a file with a user and an item on each row.")
         self.keep = np.ones(len(self.lines), bool)
         self.columns = {role: pa.chunked_array(chunks[role]) for role in roles}
 
@@ -85,67 +87,59 @@ def is_blank(codes: np.ndarray, ids: pa.Array) -> np.ndarray:
     return codes == pc.index(ids, "").as_py()
 
 
-def read(
-    path: Path,
-    layout: Layout,
-    roles: dict[str, int],
-    encoding: str,
-    skip_invalid: bool = False,
-    keep: Mapping[str, tuple[str, ...]] = {},
-) -> Table:
-    """The rows that `keep` leaves out are dropped before anything else in them is checked."""
-    table = Table(path.name, layout, skip_invalid)
-    roles = roles | {f"keep {name}": position(path.name, layout.header, layout.width, "`keep`", name) for name in keep}
-    wanted, stored = list(roles.values()), layout.stored or layout.format
-    if stored == "parquet":
-        batches = _parquet_batches(path, layout, wanted)
-    elif stored == "json":
-        batches = _json_batches(path, layout, wanted, encoding)
+def read(layout: Layout, roles: dict[str, int], encoding: str, skip_invalid: bool = False) -> Table:
+    table = Table(layout, skip_invalid)
+    batches = _batches(table, list(roles.values()), encoding)
+    if layout.format == "lists" and "item" in roles:
+        names = [role for role in roles if role not in ITEM_PARTS]
+        table.fill(names, (_unlisted(dict(zip(roles, cells, strict=True)), lines) for cells, lines in batches))
     else:
-        batches = _text_batches(path, layout, wanted, encoding, table)
-    table.fill(list(roles), map(_unlisted, batches) if layout.format == "lists" else batches)
-    for name, values in keep.items():
-        codes, cells = table.ids(f"keep {name}")
-        seen = [as_kept(cell) for cell in cells.to_pylist()]
-        table.drop(~np.isin(seen, [as_kept(value) for value in values])[codes], "rows that `keep` leaves out")
-        table.seen[name] = set(seen)
+        table.fill(list(roles), batches)
     return table
 
 
-def refuse_unseen(keep: Mapping[str, tuple[str, ...]], seen: list[dict[str, set[str]]]) -> None:
-    """A misspelt value would silently lose its rows."""
-    for name, values in keep.items():
-        found = set().union(*(of_file.get(name, ()) for of_file in seen))
-        if absent := [value for value in values if as_kept(value) not in found]:
-            raise UserError(f"No row has {absent[0]!r} in {name}; `keep` can take {', '.join(sorted(found)[:20])}.")
+def _batches(table: Table, wanted: list[int], encoding: str) -> Iterator[Batch]:
+    """Member after member. A column that one lacks is blank there."""
+    layout, done = table.layout, 0
+    for member in layout.members:
+        table.before.append(done)
+        whose = {layout.width - 1: member.listener} if layout.pooled else {}
+        places = {column: layout.place(column, member) for column in wanted if column not in whose}
+        held = {column: place for column, place in places.items() if place is not None}
+        for cells, lines in _stored(member, list(held.values()) or [0], encoding, table):
+            found = dict(zip(held, cells, strict=False))
+            filled = [found[n] if n in found else pa.repeat(whose.get(n, ""), len(lines)) for n in wanted]
+            done = table.before[-1] + int(lines.max(initial=done - table.before[-1]))
+            yield filled, table.before[-1] + lines
 
 
-def _unlisted(batch: Batch) -> Batch:
-    (users, cells), lines = batch
-    lists = pa.array([listed(cell) for cell in cells.to_pylist()], pa.list_(pa.string()))
+def _unlisted(cells: dict[str, pa.Array], lines: np.ndarray) -> Batch:
+    """A row for each item in the cells of lists."""
+    joined = pc.binary_join_element_wise(cells["item"], *(cells.pop(r) for r in ITEM_PARTS if r in cells), " ")
+    lists = pa.array([listed(cell) for cell in joined.to_pylist()], pa.list_(pa.string()))
     rows = pc.list_parent_indices(lists).to_numpy()
-    return [users.take(rows), lists.flatten()], lines[rows]
+    return [lists.flatten() if role == "item" else column.take(rows) for role, column in cells.items()], lines[rows]
 
 
-def _json_batches(path: Path, layout: Layout, wanted: list[int], encoding: str) -> Iterator[Batch]:
-    records, keys, row = json_records.records(path, encoding), layout.header or [], 1
-    while group := list(islice(records, 10_000)):
-        cells = [pa.array([record.get(keys[column], "") for record in group], pa.string()) for column in wanted]
-        yield cells, np.arange(row, row + len(group))
-        row += len(group)
+def _stored(layout: Layout, wanted: list[int], encoding: str, table: Table) -> Iterator[Batch]:
+    """The batches of one file."""
+    stored, header, row = layout.stored or layout.format, layout.header or [], 1
+    if stored == "parquet":
+        from soundcheck.data import parquet
 
-
-def _parquet_batches(path: Path, layout: Layout, wanted: list[int]) -> Iterator[Batch]:
-    from soundcheck.data import parquet
-
-    row = 1
-    for cells in parquet.batches(path, layout.header or [], wanted):
+        batches = parquet.batches(layout.path, header, wanted)
+    elif stored == "json":
+        batches = json_records.batches(layout.path, encoding, [header[column] for column in wanted])
+    else:
+        yield from _text_batches(layout, wanted, encoding, table)
+        return
+    for cells in batches:
         yield cells, np.arange(row, row + len(cells[0]))
         row += len(cells[0])
 
 
-def _text_batches(path: Path, layout: Layout, wanted: list[int], encoding: str, table: Table) -> Iterator[Batch]:
-    blocks = text.blocks(path, encoding)
+def _text_batches(layout: Layout, wanted: list[int], encoding: str, table: Table) -> Iterator[Batch]:
+    blocks = text.blocks(layout.path, encoding)
     line = layout.start + 1
     for number, block in enumerate(blocks):
         if number == 0:
@@ -217,10 +211,10 @@ def _whole(cells: list[str], line: int, layout: Layout, wanted: list[int], table
         swallowed = any("\n" in cell and cell.count(layout.separator) >= width - 1 for cell in cells)
         if not swallowed:
             return True
-        raise UserError(f"{table.source}, line {line}: a quote is never closed; close it, or set `quoted: false`.")
+        raise UserError(f"{layout.name}, line {line}: a quote is never closed; close it, or set `quoted: false`.")
     if max(wanted) < len(cells) < width and any(not row[-1] for row in layout.sample):
         return True
     if not table.skip_invalid:
-        raise InvalidRow(f"{table.source}, line {line}: expected {width} columns and found {len(cells)}.")
+        raise InvalidRow(f"{layout.name}, line {line}: expected {width} columns and found {len(cells)}.")
     table.dropped[MISSHAPEN] += 1
     return False

@@ -6,7 +6,7 @@ import csv
 import gzip
 import io
 import lzma
-import zipfile
+import re
 import zlib
 from collections.abc import Callable, Generator, Iterable, Iterator
 from pathlib import Path
@@ -19,12 +19,8 @@ from soundcheck.system.errors import UserError
 BLOCK = 1 << 20  # characters; small, because one irregular line sends its whole block down the slow path
 
 
-def _open_zip(path: Path) -> Any:
-    with zipfile.ZipFile(path) as archive:
-        members = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
-        if len(members) != 1:
-            raise UserError(f"{path.name} holds {len(members)} files; unpack it and name the one to read.")
-        return archive.open(members[0])
+class Damaged(UserError):
+    """A file that cannot be read at all, as opposed to one that holds something else."""
 
 
 _OPENERS: dict[str, Callable[[Path], Any]] = {
@@ -32,28 +28,9 @@ _OPENERS: dict[str, Callable[[Path], Any]] = {
     ".bz2": bz2.open,
     ".xz": lzma.open,
     ".zst": pa.input_stream,
-    ".zip": _open_zip,
 }
-COMPRESSED = tuple(_OPENERS)
-BINARY = [
-    ".npz",
-    ".npy",
-    ".pkl",
-    ".pickle",
-    ".p",
-    ".joblib",
-    ".pt",
-    ".mat",
-    ".h5",
-    ".hdf5",
-    ".feather",
-    ".arrow",
-    ".rds",
-    ".xls",
-    ".xlsx",
-    ".db",
-    ".sqlite",
-]
+COMPRESSED = (*_OPENERS, ".zip")
+BINARY = re.compile(r"\.(np[yz]|pkl|pickle|p|joblib|pt|mat|h5|hdf5|feather|arrow|rds|xlsx?|db|sqlite)", re.IGNORECASE)
 
 
 def blocks(path: Path, encoding: str) -> Generator[str, None, None]:
@@ -66,18 +43,18 @@ def blocks(path: Path, encoding: str) -> Generator[str, None, None]:
                 yield _plain_line_ends(block)
     except UnicodeError:
         raise not_text(path, encoding) from None
-    except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         cause = getattr(error, "strerror", None) or error
-        raise UserError(f"{path} cannot be read ({cause}); check that the file is there and whole.") from None
+        raise Damaged(f"{path} cannot be read ({cause}); check that the file is there and whole.") from None
 
 
 def not_text(path: Path, encoding: str) -> UserError:
-    if path.suffix.lower() in BINARY:
+    if BINARY.fullmatch(path.suffix):
         return UserError(
             f"{path.name} is not a text file. Save it as CSV or Parquet; or load it in Python, and pass the sparse "
             "matrix or data frame to soundcheck.init(folder, data)."
         )
-    return UserError(
+    return Damaged(
         f"{path.name} is not {encoding} text; set `encoding` (--encoding) to the one it was saved in, "
         "such as cp1252 or utf-16, or save it as UTF-8 CSV."
     )

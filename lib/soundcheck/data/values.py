@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+_COMPACT = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}  # by their digits
+_COMPACT_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(([01]\d|2[0-3])([0-5]\d){0,2})?$"
+_SERIAL = 25_569, 55_000  # a spreadsheet's numbers of the first day of 1970, and of one in 2050
+_UNIX = 6e8, 2.2e9  # seconds in 1989 and in 2039
 _DAY_AND_MONTH = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b"
 
 
@@ -75,9 +79,30 @@ def joined_times(first: pa.ChunkedArray, rest: list[pa.ChunkedArray]) -> pa.Chun
     return pc.binary_join_element_wise(date, time, " ")
 
 
+def spelling_of(times: np.ndarray) -> str | None:
+    """The `time_format` of numbers that are dates, but not Unix times in one unit."""
+    if np.count_nonzero(np.unique(_unit(times))) > 1:
+        return "unix"
+    some = times[:: len(times) // 10_000 + 1]
+    if np.mean((_SERIAL[0] <= some) & (some < _SERIAL[1])) > 0.9:
+        return "serial"
+    digits = [f"{time:.15g}" for time in some]
+    return (
+        _COMPACT.get(len(f"{np.median(some):.0f}")) if _matches(pa.array(digits), _COMPACT_DATE).mean() > 0.9 else None
+    )
+
+
+def _unit(times: np.ndarray) -> np.ndarray:
+    """How many of each time's unit make a second, if it is a Unix time of our days, or else 0."""
+    units = (1, 1e3, 1e6, 1e9)
+    return np.select([(_UNIX[0] * unit < times) & (times < _UNIX[1] * unit) for unit in units], units)
+
+
 def times(table: Table, time_format: str | None, decimal: str | None) -> np.ndarray:
     """Numbers as they are, and dates as seconds since 1970. A time with no zone is taken as UTC."""
     cells = table.columns["time"]
+    if time_format in ("number", "serial", "unix"):
+        return _from_numbers(numbers(table, "time", decimal), time_format)
     if time_format is None:
         if 2 * _matches(cells[:1000], r"^\s*[-+]?[\d,' ]+(\.\d*)?([eE][-+]?\d+)?\s*$").sum() > len(cells[:1000]):
             return numbers(table, "time", decimal)
@@ -91,6 +116,14 @@ def times(table: Table, time_format: str | None, decimal: str | None) -> np.ndar
     if not dates.str.match(_DAY_AND_MONTH).any():
         return _any_spelling(dates)[codes]
     return _either_order(dates, codes, table)[codes]
+
+
+def _from_numbers(times: np.ndarray, spelling: str) -> np.ndarray:
+    if spelling == "serial":
+        return np.where((times > 0) & (times < 1e5), np.round((times - _SERIAL[0]) * 86_400, 3), np.nan)
+    if spelling == "unix":
+        return times / np.where((unit := _unit(times)) > 0, unit, np.nan)
+    return times
 
 
 def _parse(dates: "pd.Series", spelling: str) -> np.ndarray:

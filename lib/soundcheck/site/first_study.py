@@ -62,12 +62,13 @@ class Started:
 def init(
     folder: str | os.PathLike[str], data: Any, *, name: str = "study", split: str | None = None, **options: Any
 ) -> Path:
-    """Start a report on a file, a data frame or a sparse matrix. `options` are settings of the `data:` section."""
+    """Start a report on paths, a data frame or a sparse matrix. `options` are settings of the `data:` section."""
     from soundcheck.data.parquet import write_table
 
     root = Path(folder)
-    if isinstance(data, str | os.PathLike):
-        return start(root, DataSettings.checked({"files": Path(data), **options}), split, name).path
+    paths = data if isinstance(data, list | tuple) else [data]
+    if all(isinstance(path, str | os.PathLike) for path in paths):
+        return start(root, DataSettings.checked({"files": list(map(Path, paths)), **options}), split, name).path
     _vacant(root, name)
     saved = root / "data" / f"{'data' if name == 'study' else name}.parquet"
     if saved.exists():
@@ -85,6 +86,8 @@ def start(root: Path, given: DataSettings, split: str | None, name: str = "study
     from soundcheck.survey.source import describe
 
     target = _vacant(root, name)
+    if around := [path for path in given.files if root.resolve().is_relative_to(Path(path).expanduser().resolve())]:
+        raise UserError(f"The report would lie inside its own data, {around[0]}. Choose a folder outside it.")
     reading = describe(given, Path(), for_study=True)
     settings, events = reading.settings, reading.events
     report, by = events.report, _protocol(events, split, given)
@@ -96,11 +99,11 @@ def start(root: Path, given: DataSettings, split: str | None, name: str = "study
     left_out, trials = _too_large(suited, facts), 20 if report["pairs"] < 1_000_000 else 12
     models = {key: model for key, model in suited.items() if key not in left_out}
     sweeps = "".join(f"    {key}: {_flow(model.sweep)}\n" for key, model in models.items() if model.sweep)
-    stem = (name == "study" and Path(settings.files[0]).name.split(".")[0]) or name
+    stem = (name == "study" and reading.sheets[0].layout.name.split(".")[0]) or name
     text = TEMPLATE.format(
         name=_flow(name),
         title=json.dumps(stem[:1].upper() + stem[1:], ensure_ascii=False),
-        words=_flow(MUSIC if "artist" in f"{settings.columns.item}{settings.columns.name}".lower() else PLAIN),
+        words=_flow(_words(settings)),
         data="".join(f"  {key}: {_flow(value)}\n" for key, value in _data_section(root, settings).items()),
         by=by,
         shares="  search_test: 0.16  # shares of the pairs, or the dates on which these two begin\n  holdout: 0.2\n"
@@ -121,6 +124,13 @@ def start(root: Path, given: DataSettings, split: str | None, name: str = "study
     files.write(target, text.encode())
     each = sum(model.trial_seconds(facts.users, facts.items, report["pairs"]) for model in models.values())
     return Started(target, reading, 20 + each * SEARCHES * trials / machine.cores(), left_out)
+
+
+def _words(settings: DataSettings) -> dict[str, str]:
+    headings = f"{settings.columns.item}{settings.columns.name}".lower()
+    if "artist" not in headings:
+        return PLAIN
+    return MUSIC | ({"item": "track", "items": "tracks"} if re.search("track|song", headings) else {})
 
 
 def _protocol(events: "Events", asked: str | None, given: DataSettings) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import eval_core
-from soundcheck.data.columns import HEADINGS, plain
+from soundcheck.data.columns import ROLES, plain
 from soundcheck.tables.users import ID
 
 handed_out: set[str] = set()  # in this kernel
@@ -50,7 +50,7 @@ def _labels(index: pd.Index) -> pd.Index:
 def _is_headed(values: pd.Series | pd.Index) -> bool:
     """As `user` or `listener_id`. A plural heads a count."""
     heading = plain(str(values.name))
-    return heading in HEADINGS["user"] and not heading.endswith("s")
+    return heading in ROLES["plays"]["user"] and not heading.endswith("s")
 
 
 def _goes_with_its_scores(column: pd.Series, frame: pd.DataFrame) -> bool:

@@ -3,11 +3,18 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from soundcheck.data.columns import as_kept, plain
+from soundcheck.data.columns import as_kept, is_heading, plain
+from soundcheck.data.settings import Bounds, Kept
 from soundcheck.survey.sheet import Question, Sheet
 
 _RATING = re.compile("rating|stars|overall|score|grade")
-_VAGUE = ("", "weight", "weights", "value", "values")
+_VAGUE = ("weight", "weights", "value", "values")
+COUNT = re.compile("repeat|(?<!dis)(?<!ac)count(?!r|y)|freq|plays|listens|streams|scrobbles|times(?!tamp)")
+LENGTH = re.compile(
+    "(ms|millis|sec(ond)?s?|time|pct|percent(age)?|ratio|share|fraction)(play|listen|watch|stream)|"
+    "(play|listen|watch|stream)(ed|ing|back)?(ms|milli|sec|time|dur|length|pct|percent|ratio|share|fraction)|"
+    "completion|progress|dwell|^(duration)?(ms|secs?|seconds)$|^duration$"
+)
 _LABEL = re.compile(
     "(is|has|was)?(label|target|y|click(ed)?|(dis)?liked?|hated?|skip(ped)?|recommend(ed)?|relevant|votedup)"
 )
@@ -30,20 +37,30 @@ def holds_ratings(sheet: Sheet, column: int) -> bool:
     heading = plain(sheet.heading(column))
     if is_rating_heading(heading):
         return bool(sheet.numbers(column))
-    return (heading in _VAGUE or heading.isdecimal()) and _on_a_scale(sheet.numbers(column), 10)
+    silent = heading in _VAGUE or not (is_heading(heading) or COUNT.search(heading) or LENGTH.search(heading))
+    return silent and _on_a_scale(sheet.numbers(column), 10)
 
 
 def _on_a_scale(values: set[float], top: int) -> bool:
     return len(values) > 1 and 3 <= max(values) <= top and all(v >= -1 and (2 * v).is_integer() for v in values)
 
 
-def settle(sheet: Sheet, keep: Mapping[str, tuple[str, ...]], ignore: Iterable[str]) -> None:
+def settle(sheet: Sheet, keep: Mapping[str, Kept], ignore: Iterable[str]) -> None:
     """Marks the columns that the user has spoken for."""
     sheet.notes |= {sheet.position(name, "`ignore`"): "set aside" for name in ignore}
     for name, values in keep.items():
         column = sheet.position(name, "`keep`")
+        if isinstance(values, Bounds):
+            continue
         others = [value for value in sheet.distinct(column) if as_kept(value) not in map(as_kept, values)]
         sheet.notes[column] = f"keeps {', '.join(values)}" + (f"; drops {', '.join(others[:8])}" if others else "")
+
+
+def note_bounds(sheet: Sheet, keep: Mapping[str, Kept]) -> None:
+    """Marks the columns that are kept by their numbers. They may have a role too, so this follows the roles."""
+    bounds = {sheet.position(name, "`keep`"): kept for name, kept in keep.items() if isinstance(kept, Bounds)}
+    for column, kept in bounds.items():
+        sheet.notes[column] = "; ".join([*(role for role, n in sheet.roles.items() if n == column), f"keeps {kept}"])
 
 
 def set_ratings_aside(sheet: Sheet) -> None:
@@ -82,14 +99,15 @@ def threshold(sheet: Sheet, column: int) -> str:
     return f"--threshold {4 if 1 < top <= 5 else 7 if 5 < top <= 10 else float(f'{0.7 * top:.2g}'):g}"
 
 
-def _of_the_row(sheet: Sheet, column: int) -> bool:
-    return not sheet.describes(column, "user") and not sheet.describes(column, "item")
+def says_if_liked(sheet: Sheet, column: int) -> bool:
+    return _may_be_ratings(sheet, column) or _names_events(sheet, column) or _is_label(sheet, column)
 
 
 def _may_be_ratings(sheet: Sheet, column: int) -> bool:
     if is_rating_heading(sheet.heading(column)):
         return bool(sheet.numbers(column))
-    return _on_a_scale(sheet.numbers(column), 5) and min(sheet.numbers(column)) > 0 and _of_the_row(sheet, column)
+    starred = holds_ratings(sheet, column) and 0 < min(sheet.numbers(column)) <= max(sheet.numbers(column)) <= 5
+    return starred and sheet.of_the_row(column)
 
 
 def _names_events(sheet: Sheet, column: int) -> bool:
@@ -97,7 +115,7 @@ def _names_events(sheet: Sheet, column: int) -> bool:
     if is_rating_heading(sheet.heading(column)) and not sheet.numbers(column):  # in words
         return len(values) <= 30
     if _KIND.fullmatch(heading := plain(sheet.heading(column))) and len(values) <= 30:
-        return heading not in ("type", "status") or _of_the_row(sheet, column)
+        return heading not in ("type", "status") or sheet.of_the_row(column)
     return 3 * sum(bool(_EVENT.fullmatch(plain(value))) for value in values) >= len(values) > 0
 
 
@@ -106,4 +124,4 @@ def _is_label(sheet: Sheet, column: int) -> bool:
     values = set(map(as_kept, sheet.distinct(column)))
     if not values <= _TWO_SIDED:
         return False
-    return bool(_LABEL.fullmatch(plain(sheet.heading(column)))) or (len(values) > 1 and _of_the_row(sheet, column))
+    return bool(_LABEL.fullmatch(plain(sheet.heading(column)))) or (len(values) > 1 and sheet.of_the_row(column))

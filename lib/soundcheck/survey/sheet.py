@@ -4,10 +4,13 @@ import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 
-from soundcheck.data import columns
+import numpy as np
+import pyarrow as pa
+
+from soundcheck.data import columns, table
 from soundcheck.data.layout import Layout
+from soundcheck.data.settings import FILE
 from soundcheck.system import grids
 from soundcheck.system.errors import UserError
 
@@ -28,7 +31,6 @@ class Question:
 
 @dataclass
 class Sheet:
-    path: Path
     layout: Layout
     roles: dict[str, int]
     notes: dict[int, str] = field(default_factory=dict)  # said of a column in place of its role
@@ -47,6 +49,8 @@ class Sheet:
 
     def reference(self, column: int) -> str | int:
         """How a setting names the column: by its heading if that is unmistakable, or else by its number."""
+        if self.layout.pooled and column == self.layout.width - 1:
+            return FILE
         heading = self.heading(column)
         usable = heading and not heading.isdecimal() and (self.layout.header or []).count(heading) == 1
         return heading if usable else column + 1
@@ -59,8 +63,11 @@ class Sheet:
         argument = str(self.reference(column)) + (f"={','.join(values)}" if values else "")
         return f"--{name} {shlex.quote(argument)}"
 
+    def several(self, name: str, *wanted: int) -> str:
+        return f"--{name} {shlex.quote(','.join(str(self.reference(column)) for column in wanted))}"
+
     def position(self, choice: str | int, role: str) -> int:
-        return columns.position(self.path.name, self.layout.header, self.layout.width, role, choice)
+        return columns.position(self.layout, role, choice)
 
     def distinct(self, column: int) -> list[str]:
         return [cell for cell in dict.fromkeys(self.cells[column]) if cell]
@@ -71,6 +78,14 @@ class Sheet:
             return {float(columns.as_kept(cell).replace(",", ".")) for cell in self.distinct(column)}
         except ValueError:
             return set()
+
+    def whole(self, encoding: str, *wanted: int) -> list[tuple[np.ndarray, pa.Array]]:
+        """Some columns from every row, and not only the first: each row's code, and the distinct values."""
+        rows = table.read(self.layout, {str(column): column for column in wanted}, encoding, skip_invalid=True)
+        return [rows.ids(str(column)) for column in wanted]
+
+    def of_the_row(self, column: int) -> bool:
+        return not self.describes(column, "user") and not self.describes(column, "item")
 
     def once_each(self, column: int) -> bool:
         return len(set(self.cells[column])) == len(self.cells[column])
@@ -83,7 +98,7 @@ class Sheet:
     def table(self) -> str:
         rows = [["Column", "First values", "Role"]]
         for n in range(len(self.cells)):
-            roles = " and ".join(role for role, column in self.roles.items() if column == n)
+            roles = " and ".join(role.split()[0] for role, column in self.roles.items() if column == n)
             values = ", ".join(cell if len(cell) <= 22 else f"{cell[:21]}…" for cell in self.distinct(n)[:3])
             if n < SHOWN or roles:
                 rows.append([f"{n + 1} {self.heading(n)}".strip(), values, self.notes.get(n, roles or "not used")])
@@ -92,5 +107,5 @@ class Sheet:
 
     def ask(self, questions: Sequence[Question]) -> None:
         if questions:
-            opening = f"{self.path.name} needs a word from you before it is read."
+            opening = f"{self.layout.name} needs a word from you before it is read."
             raise UserError("\n\n".join([opening, self.table(), *map(str, questions)]))

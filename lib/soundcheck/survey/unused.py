@@ -1,0 +1,102 @@
+"""Columns that no role took, and that may yet change what the rows mean: lists, lengths of plays, times and counts."""
+
+import re
+import shlex
+
+import numpy as np
+
+from soundcheck.data import values
+from soundcheck.data.columns import OTHER_DATES, kind_of, plain
+from soundcheck.data.layout import listed
+from soundcheck.data.settings import DataSettings
+from soundcheck.survey import likes
+from soundcheck.survey.likes import COUNT, LENGTH
+from soundcheck.survey.shape import LISTS, counts_rows
+from soundcheck.survey.sheet import Question, Sheet
+
+_NO_MEASURE = re.compile(
+    "(id|idx|index|code|number|year|month|day|hour|minute|second|age)$|time|date|length|duration|^unnamed"
+)
+_SHARE = re.compile("pct|percent|(?<!du)ratio|share|fraction|completion|progress")
+
+
+def questions(
+    sheet: Sheet,
+    given: DataSettings,
+) -> list[Question]:
+    found, times, measures = [], [], []
+    for column in sheet.unused:
+        heading, numbers = plain(sheet.heading(column)), sheet.numbers(column)
+        if LISTS.fullmatch(heading) and any(len(listed(cell)) > 1 for cell in sheet.cells[column]):
+            found.append(_about_lists(sheet, column))
+        elif _holds_times(sheet, column):
+            times.append(column)
+        elif numbers and LENGTH.search(heading):
+            found += _about_skips(sheet, column, given)
+        elif _may_be_a_count(sheet, column) and not likes.says_if_liked(sheet, column):
+            measures.append(column)
+    if times and "time" not in sheet.roles and given.columns.time is None:
+        answers = {sheet.flag("time", column): "it is the time of the row" for column in times[:4]}
+        doubt = f"{', '.join(map(sheet.label, times))} may hold times, and a split that ignores them sees the future."
+        found.append(Question(doubt, answers | {"--time none": "no column is"}, blocks_inspect=False))
+    if measures and "count" not in sheet.roles and given.columns.count is None:
+        found.append(_about_counts(sheet, measures))
+    return found
+
+
+def _about_lists(sheet: Sheet, column: int) -> Question:
+    both = sheet.several("item", column, sheet.roles["item"])
+    answers = {f"--format lists {both}": "they are the user's too", sheet.flag("ignore", column): "they do not count"}
+    return Question(f"{sheet.label(column)} holds lists of items.", answers)
+
+
+def _holds_times(sheet: Sheet, column: int) -> bool:
+    heading, numbers = plain(sheet.heading(column)), sheet.numbers(column)
+    if OTHER_DATES.search(heading) or heading.endswith("id") or len(sheet.distinct(column)) < 2:
+        return False
+    if kind_of(sheet.cells[column]) in ("time", "unix"):
+        return True
+    if not numbers or LENGTH.search(heading):
+        return False
+    return bool(values.spelling_of(np.array(list(numbers))) or re.search("time(?!s$|s[^t])|date|stamp", heading))
+
+
+def _about_skips(sheet: Sheet, column: int, given: DataSettings) -> list[Question]:
+    """Services count a play from 30 seconds. If the first rows have no shorter one, the others are read."""
+    heading, top = plain(sheet.heading(column)), max(sheet.numbers(column))
+    if _SHARE.search(heading):
+        least = 50 if top > 20 else 0.5
+    else:
+        least = 30_000 if re.search("ms|milli", heading) or (top > 20_000 and "sec" not in heading) else 30
+    shortest = min(sheet.numbers(column))
+    if shortest >= least:
+        [(_, cells)] = sheet.whole(given.encoding, column)
+        shortest = min((float(cell) for cell in cells.to_pylist() if re.fullmatch(r"-?\d+(\.\d*)?", cell)), default=0)
+    if shortest >= least:
+        sheet.notes[column] = f"not needed: none is under {least}"
+        return []
+    answers = {
+        f"--keep {shlex.quote(f'{sheet.reference(column)}>={least}')}": "shorter plays are skips; choose your limit",
+        sheet.flag("ignore", column): "every row counts",
+    }
+    return [Question(f"{sheet.label(column)} may say how much was played, and a skip is not a like.", answers)]
+
+
+def _may_be_a_count(sheet: Sheet, column: int) -> bool:
+    heading = plain(sheet.heading(column))
+    if COUNT.search(heading):
+        return bool(sheet.numbers(column)) and not sheet.describes(column, "item")
+    varied = len(sheet.numbers(column)) > 1 and sheet.of_the_row(column) and not counts_rows(sheet, column)
+    return varied and bool(heading) and not _NO_MEASURE.search(heading)
+
+
+def _about_counts(sheet: Sheet, measures: list[int]) -> Question:
+    named = [column for column in measures if COUNT.search(plain(sheet.heading(column)))]
+    answers = {sheet.flag("count", column): "it is a count, or a weight" for column in (named or measures)[:4]}
+    if not named:
+        least = np.median(list(sheet.numbers(measures[0])))
+        answers[f"--keep {shlex.quote(f'{sheet.reference(measures[0])}>={least:g}')}"] = (
+            "only these rows count; choose yours"
+        )
+    doubt = f"{', '.join(map(sheet.label, named or measures))} may say how much a row counts."
+    return Question(doubt, answers | {"--count none": "every row counts as 1"}, blocks_inspect=bool(named))
