@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import yaml
@@ -57,8 +58,10 @@ def default_study(case: Case, version: str) -> Result:
 
     def study(data: Path) -> None:
         report = folder / f"on-{data.stem}"
-        for step in ["init", report, "--data", data], ["run", report / "params" / "study.yml", "--no-site"]:
-            subprocess.run([*COMMAND, *map(str, step)], env=environment, capture_output=True, check=True)
+        path, call = report / "params" / "study.yml", partial(subprocess.run, env=environment, capture_output=True)
+        call([*COMMAND, "init", str(report), "--data", str(data)], check=True)
+        path.write_text(path.read_text().replace("searches: 3", "searches: 1"))  # as the earlier version has
+        call([*COMMAND, "run", str(path), "--no-site"], check=True)
 
     study(few)
     seconds, _ = timed(lambda: study(plays))

@@ -77,6 +77,7 @@ def test_a_model_scores_the_same_from_inside_and_as_lists_up_to_their_length(ent
 
     soundcheck.export(root, tmp_path, metrics=["ndcg"], cutoffs=[10, 20], figures=False)
     assert re.search(r"\| Theirs \| \S*0\.\d+\S* \| – \|", (tmp_path / "results.md").read_text())
+    assert "The lists of Theirs have no score beyond a cutoff of 12." in (tmp_path / "results.md").read_text()
     with pytest.raises(UserError, match="no model to serve"):
         study.recommender("theirs")
     write_lists(root, "known", depth=13)
@@ -108,7 +109,7 @@ def test_a_replaced_file_counts_as_a_try_and_cancels_a_promotion(entered):
     ("spoil", "message"),
     [
         (lambda lists: lists[lists.user != lists.user[0]], "no list for 1 of"),
-        (lambda lists: lists.groupby("user").head(12), "fewer than 10 items once their users' own are masked"),
+        (lambda lists: lists.groupby("user").head(12), "fewer than 10 items once their own are masked"),
         (lambda lists: lists.assign(item=lists.item + "?"), r"no item of known\.csv"),
     ],
 )

@@ -25,6 +25,7 @@ from soundcheck.site.outputs import DATASET, FROM_TOP, KEY, RECOMMENDER
 from soundcheck.system.errors import UserError
 from soundcheck.system.settings import read_yaml
 from soundcheck.tables import provenance, recipe
+from soundcheck.text import claims
 
 if TYPE_CHECKING:
     from soundcheck.serve.browser import Export
@@ -91,6 +92,9 @@ class Chapter:
         if part:
             whom = self.whom(chart.data["users"].iloc[0] if sample else self.records.scored_users(part), part)
             caption += self.fill(" {title}, {}, {}.", "holdout" if part == HOLDOUT else "search-test", whom)
+        spec = _spec(chart)
+        if part and any(control["name"] == "k" for control in spec.get("params", ())):
+            caption = text.joined(caption, *claims.cut_short(self.history, part, params.MAX_K))
         notes: dict[str, Any] = {
             "number": number,
             "label": label,
@@ -105,7 +109,6 @@ class Chapter:
                 "recipe": origin.get("recipe"),
                 "trials": provenance.runs(self.records, origin.get("lines", []), folder),
             }
-        spec = _spec(chart)
         display(kernel.bundle(spec) | {"text/plain": notes["alt"]}, metadata={KEY: notes}, raw=True)
         # The page puts the caption under the figure itself; this one is for JupyterLab.
         display({"text/markdown": caption}, metadata={KEY: {"skip": True}}, raw=True)

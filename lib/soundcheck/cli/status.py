@@ -90,7 +90,10 @@ def _searches(records: "Records") -> list[str]:
         said += [f"not searched: {', '.join(search.unsearched)}"] if search.unsearched else []
         lines.append(f"{model}: {'; '.join(said)}.")
     if tuning.blind_to_order(records.history):
-        lines.append("The split is by time, but no baseline knows the order. Add `rules: {}`, and --amend.")
+        lines.append(
+            "The split is by time, but no baseline knows the order. Add `rules: {}` and, with dates, `trending: {}`, "
+            "and --amend."
+        )
     if any(search.doubts for search in found.values()):
         lines.append(
             "For the report to call the baselines tuned, raise `search.trials`, widen the ranges or search what is "

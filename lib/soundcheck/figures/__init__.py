@@ -24,7 +24,11 @@ def standing(frame: pd.DataFrame, view: View) -> alt.LayerChart:
     """Of `tables.standing`."""
     base = alt.Chart().encode(y=rows("model", frame.model), tooltip=tips("model", "settings", "score:.4f"))
     bars = base.mark_bar(size=11, yOffset=7).encode(x=amount(alt.X, "score"), color=model_colour(frame.model, view))
-    values = base.mark_text(align="left", dx=2, dy=-7).encode(x=alt.datum(0), text=alt.Text("score:Q", format=".4f"))
+    values = (
+        base.transform_calculate(value="isValid(datum.score) ? format(datum.score, '.4f') : 'its lists stop short'")
+        .mark_text(align="left", dx=2, dy=-7)
+        .encode(x=alt.datum(0), text="value:N")
+    )
     whiskers = (
         base.transform_filter("isValid(datum.low)").mark_rule(strokeWidth=2, yOffset=7).encode(x="low:Q", x2="high:Q")
     )

@@ -14,7 +14,7 @@ from soundcheck.record.history import History
 # For marks that stand for no model. Each holds up on both a light and a dark page.
 ACCENT, BROWN, PURPLE, GREY, PALE = "#4a9aa8", "#b0724a", "#8d62bd", "#8a8f98", "#b4bcc6"
 SERIES = [BROWN, ACCENT, PURPLE, GREY, "#a39a1e", "#56b4e9"]
-OWN_COLOURS = ("#e0457b", "#2bb5a8", "#5c6bd6", "#7a9e3b")
+OWN_COLOURS = ("#e0457b", "#2bb5a8", "#5c6bd6", "#b5527d")
 LEGEND = {"orient": "top", "title": None, "columns": 3, "symbolOpacity": 1}
 
 

@@ -26,7 +26,7 @@ FAINTEST = 30  # times `recency`; an item further back has no say in single prec
 @dataclass
 class Rules(Model):
     label = "Rules"
-    colour = "#c2185b"
+    colour = "#4f9d3a"
     about = (
         "recommends what has tended to follow a person's latest items. Its paper weighs a rule by one over its steps, "
         "and asks only about the last item; ours decay exponentially, also count backwards, are scaled for "

@@ -161,6 +161,8 @@ class Study:
             raise UserError("The promoted finalists have not finished their checks. Use `soundcheck run` first.")
         guards.same_harness(history)
         guards.same_plan(history, self.params)
+        for model in history.outside:
+            outside.path_of(self.params, model, HOLDOUT)
 
     def unseal(self) -> None:
         """Score the promoted finalists on the holdout, once. If interrupted, calling it again finishes the same one."""

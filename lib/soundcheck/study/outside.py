@@ -120,9 +120,9 @@ def _read(path: Path, data: Data, k: int, part: str) -> _Listed:
     unfinished = (lengths < np.count_nonzero(seen.getnnz(axis=0)) - seen.getnnz(axis=1)) & (seen.getnnz(axis=1) > 0)
     if short := np.flatnonzero(unfinished & (lengths < k)).tolist():
         raise UserError(
-            f"In {path.name}, {len(short):,} lists have fewer than {k} items once their users' own are masked: that "
-            f"of {data.context.user_ids[short[0]]!r} has {lengths[short[0]]}. Make longer lists, or leave the users' "
-            "own items out."
+            f"In {path.name}, the lists of {len(short):,} of the users have fewer than {k} items once their own are "
+            f"masked: that of {data.context.user_ids[short[0]]!r} has {lengths[short[0]]}. Make longer lists, or "
+            "leave the users' own items out."
         )
     rank = np.arange(1, len(user) + 1) - np.searchsorted(user, user)
     return _Listed(user, item, rank, int(lengths[unfinished].min()) if unfinished.any() else None)

@@ -115,6 +115,16 @@ def finding(records: Records, part: str) -> Markup:
     return joined(*sentences, failed(records), *cautions(records, part))
 
 
+def cut_short(history: History, part: str, k: int) -> list[Markup]:
+    """Why a model that came as lists has no score at some cutoffs up to k."""
+    runs = {model: history.runs(model, part)[0] for model in history.outside if model in history.scored(part)}
+    return [
+        fill("The lists of {} have no score beyond a cutoff of {}.", history.label(model), run.depth)
+        for model, run in runs.items()
+        if run.depth and run.depth < k
+    ]
+
+
 def cautions(records: Records, part: str) -> list[Markup]:
     """What may have decided the verdicts, and that no test can see."""
     history, found = records.history, []

@@ -19,7 +19,7 @@ from soundcheck.text import claims
 
 def results(studies: list[Recorded], metrics: Sequence[str], cutoffs: Sequence[int], decimals: int) -> dict[str, bytes]:
     blocks = [_block(study, metrics, cutoffs) for study in studies]
-    caption = html.unescape(_caption(studies, blocks))
+    caption = html.unescape(_caption(studies, blocks, cutoffs))
     rows = []
     for study, block in zip(studies, blocks, strict=True):
         for model, scores in block.scores.items():
@@ -57,7 +57,7 @@ def _block(study: Recorded, metrics: Sequence[str], cutoffs: Sequence[int]) -> t
     return table.Block(title, scores, claims.labelled(records, part), metric_name(*history.primary))
 
 
-def _caption(studies: list[Recorded], blocks: list[table.Block]) -> str:
+def _caption(studies: list[Recorded], blocks: list[table.Block], cutoffs: Sequence[int]) -> str:
     sealed = [study.title for study in studies if study.history.reported_part != HOLDOUT]
     opened = [study.title for study in studies if study.history.reported_part == HOLDOUT]
     tested = list(dict.fromkeys(block.tested for block in blocks if block.tested in block.columns))
@@ -78,6 +78,7 @@ def _caption(studies: list[Recorded], blocks: list[table.Block]) -> str:
     ]
     for study in studies:
         history = study.history
+        sentences += claims.cut_short(history, history.reported_part, max(cutoffs, default=0))
         remarks = {
             "a later variant: {}": [model for model in history.finalists if tuning.chosen_variants(history, model)],
             "only pairs with {} were tested": list(filter(None, [history.plan.search.focus])),
