@@ -181,11 +181,11 @@ def told(chapter, path, **view):
     return " ".join(" ".join(said).replace("*", "").split())
 
 
-def drawn(path):
+def drawn(path, **facts):
     """The plan that a parameter file would register, for data with counts."""
     study = params.load(path)
     return plan.draw_up(
-        study, plan.drafts(study), TrainFacts(users=800, items=600, counted=True, mean_log_count=2), History()
+        study, plan.drafts(study), TrainFacts(users=800, items=600, counted=True, mean_log_count=2, **facts), History()
     )
 
 

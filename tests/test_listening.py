@@ -1,6 +1,7 @@
 """Listening logs as people and services export them. The files' right answers were worked out apart from the code."""
 
 import json
+import re
 import shutil
 from datetime import UTC, datetime
 
@@ -26,6 +27,10 @@ def studied(path, keep_time=False):
     return load(study.data, study.root, keep_time=keep_time)
 
 
+def rows(heading, cells):
+    return f"user,artist,{heading}\n" + "".join(f"u{n % 7},a{n % 5},{cell}\n" for n, cell in enumerate(cells))
+
+
 def pairs(events):
     return {(events.user_ids[u], events.item_names[i]) for u, i in zip(events.user, events.item, strict=True)}
 
@@ -43,6 +48,7 @@ def pairs(events):
         ("lastfm-scrobbles.csv", "", [3, 4, 7]),
         ("lastfm-scrobbles.csv --item track", "--item artist,track", [3, 4, 7]),
         ("lastfm-scrobbles.csv --item track_mbid --name track", "--item artist,track", [3, 4, 7]),
+        ("lastfm-one-person.csv --user 2 --item 3", "--item 1,3", [4, 4, 4]),
         ("lfm1b-artists.inter", "--count num_repeat:float", [3, 4, 7]),
         ("recbole-seq.inter", "--format lists --item item_id_list:token_seq,item_id:token", [3, 4, 9]),
     ],
@@ -96,6 +102,30 @@ def test_files_of_one_name_are_different_listeners(call, tmp_path):
     assert sizes(json.loads(found)) == [2, 4, 8]
 
 
+def test_no_listener_is_lost_or_counted_twice(call, tmp_path):
+    folder = shutil.copytree(FILES / "spotify-account", tmp_path / "exports")
+    shutil.copy(FILES / "lastfm-one-person.csv", folder / "pia.csv")
+    with pytest.raises(UserError, match=r"1 of the 4 listeners have another shape .* exports/pia\.csv"):
+        call(inspect, folder, "--user", "file")
+    shutil.make_archive(folder / "wren", "zip", folder / "wren"), (folder / "pia.csv").unlink()
+    with pytest.raises(UserError, match=r"wren and wren\.zip may be one listener twice"):
+        call(inspect, folder, "--user", "file")
+
+
+def test_a_partition_is_a_column(call, tmp_path):
+    pd.read_csv(FILES / "yyyymmdd.csv").head(40).to_parquet(tmp_path / "plays", partition_cols=["date"])
+    assert re.search(r"time +from 2023-01-01 to 2023-01-\d\d\n", call(inspect, tmp_path / "plays"))
+
+
+@pytest.mark.parametrize(
+    ("other", "message"),
+    [(rows("ts", [20230829, 20230830]), "b.csv, line 2: cannot read the time"), ("user,artist\nu,a\n", "has no times")],
+)
+def test_files_must_agree_about_time(call, write, other, message):
+    with pytest.raises(UserError, match=message):
+        call(inspect, write(rows("ts", [1700000000, 1700000009]), "a.csv"), write(other, "b.csv"))
+
+
 def test_a_folder_is_one_source_whose_every_change_is_noticed(tmp_path):
     shutil.copytree(FILES / "spark-plays.parquet", tmp_path / "plays")
     with pytest.raises(UserError, match="inside its own data"):
@@ -124,10 +154,6 @@ def test_init_stops_and_says_why(call, tmp_path, given, message):
     assert not list(tmp_path.iterdir())
 
 
-def rows(heading, cells):
-    return f"user,artist,{heading}\n" + "".join(f"u{n % 7},a{n % 5},{cell}\n" for n, cell in enumerate(cells))
-
-
 @pytest.mark.parametrize(
     ("heading", "cells", "answer"),
     [
@@ -137,6 +163,9 @@ def rows(heading, cells):
         ("played_ratio_pct", range(10, 100, 3), "--keep 'played_ratio_pct>=50'"),
         ("watch_ratio", np.linspace(0, 1.2, 30), "--keep 'watch_ratio>=0.5'"),
         ("seconds_played", [200] * 1500 + [3], "--keep 'seconds_played>=30'"),
+        ("pct_played", ["88%", "3%"] * 15, "--ignore pct_played"),
+        ("play_duration", ["00:04:25", "00:00:02"] * 15, "--ignore play_duration"),
+        ("date", ["10042023", "01052023"] * 15, "--time-format %d%m%Y"),
         ("Anzahl", [3, 40, 1] * 10, "--count Anzahl"),
         ("item_id_list", ["1 2", "3"] * 15, "--format lists --item item_id_list,artist"),
     ],

@@ -74,7 +74,7 @@ def test_init_suits_the_file(tmp_path):
     study = params.load(tmp_path / "report" / "params" / "study.yml")
     assert (study.split.by, study.words.items, study.title) == ("timeline", "artists", "My log: 1")
     assert study.data.files == ("../my log: 1.csv",)
-    assert len(drawn(study.root / "params" / f"{study.name}.yml").models) == 10
+    assert len(drawn(study.root / "params" / f"{study.name}.yml", ordered=True, days=27).models) == 12
     assert 'name = \\"study\\"' in (study.root / "chapters" / "01-findings.ipynb").read_text(encoding="utf-8")
 
 

@@ -85,7 +85,7 @@ def test_each_mark_answers_for_itself_to_pointer_finger_and_keys(chromium, publi
         for _ in range(3):
             page.keyboard.press("ArrowRight")
             seen.add(page.inner_text(TIP))
-        assert len(seen) == 3 and all("seed" in text for text in seen)
+        assert len(seen) == 3 and all("search" in text and "score" in text for text in seen)
         choose(page, "#figure-4 select[name=only]", "EASE")
         expect(page.locator("#figure-4 .role-axis-label").first).to_have_text(re.compile(r"^0\.17\d+$"))
 

@@ -160,7 +160,7 @@ def test_the_search_and_every_chapter_run_without_the_holdout_or_the_source(tmp_
     path = make_study(tmp_path)
     study = Study(path)
     study.register()
-    (parts.folder(study.params) / make_split.SEALED).unlink()
+    (parts.folder(study.params) / make_split.SEALED["everything.npz"]).unlink()
     (tmp_path / "plays.csv").unlink()
     cli("run", path, "--no-site")
     assert results(study) == results(Study(searched_once))

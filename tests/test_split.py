@@ -34,7 +34,7 @@ def test_the_parts_are_disjoint_and_whole(tmp_path):
     assert found["known"].keys() == found["train"].keys() | found["search_test"].keys() < everything
     assert len(found["known"]) / len(everything) == pytest.approx(0.8, abs=0.01)
     assert {user for user, _ in found["train"]} == {user for user, _ in everything}
-    assert not (parts.folder(params.load(path)) / make_split.RELEASED).exists()
+    assert not (parts.folder(params.load(path)) / "everything.npz").exists()
 
 
 def test_the_split_ignores_row_order_and_merges_repeats(tmp_path):

@@ -227,5 +227,5 @@ def test_the_report_claims_tuned_baselines_only_where_that_was_shown(tmp_path):
         "edges": [],  # its defaults won
     }
     front = told("findings", path)
-    assert "Tuning was not shown to be enough" in front and "with RP3β not fully tuned" in front
-    assert "It beats RP3β (not fully tuned) by" in front
+    assert "Tuning was not shown to be enough" in front and "with RP3β still improving" in front
+    assert "It beats RP3β (still improving) by" in front

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from soundcheck.system.errors import UserError
 
 if TYPE_CHECKING:
+    from soundcheck.data.events import Events
     from soundcheck.data.layout import Layout
     from soundcheck.data.settings import DataSettings
     from soundcheck.survey.source import Reading
@@ -124,13 +125,24 @@ def summary(reading: "Reading") -> str:
     lines += [("merged", f"{report['merged']:,} rows that repeat a pair")] if report["merged"] else []
     lines += [("kept", f"{step['step']}: {_size(step)}") for step in report["steps"][1:]]
     if settings.names or settings.columns.name:
-        lines += [("names", f"{reading.named:,} of {len(events.item_ids):,} items have a name")]
-    lines += [("time", "the order of the file, earliest first")] if events.ordered else []
-    lines += [("time", f"read as {settings.time_format}")] if settings.time_format else []
+        lines += [("names", f"{reading.named:,} of {len(events.item_ids):,} items have a name besides their id")]
+    lines += [("time", _times(events))] if events.time is not None else []
     lines += [("result", _size(report))]
     tables = [f"{sheet.layout.name}\n{sheet.table()}" for sheet in reading.sheets]
     questions = [f"`init` will ask: {question}" for question in reading.open_questions]
     return "\n\n".join([*tables, "\n".join(f"{label:<9}{text}" for label, text in lines), *questions])
+
+
+def _times(events: "Events") -> str:
+    from soundcheck.record import dates
+
+    if events.ordered or events.time is None:
+        return "the order of the file, earliest first"
+    times, dated = dates.in_seconds(events.time), dates.are_dates(events.time)
+    return (
+        f"{'' if dated else 'plain numbers, '}from {dates.shown(times.min(), dated)} to "
+        f"{dates.shown(times.max(), dated)}"
+    )
 
 
 def _format(layout: "Layout") -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from soundcheck.data import json_records, text
 from soundcheck.data.columns import ROLES, is_heading, kind_of, plain
-from soundcheck.data.settings import Dialect, Format
+from soundcheck.data.settings import FILE, Dialect, Format
 from soundcheck.system.errors import UserError
 
 SAMPLE = 1000  # lines
@@ -31,8 +31,7 @@ class Layout:
     name: str = ""  # as messages give it
     members: tuple["Layout", ...] = field(default=(), repr=False)  # the files of a table, each with its own layout
     left_out: tuple[str, ...] = ()  # files of another shape beside them
-    listener: str = ""  # of a member, under `user: file`
-    pooled: bool = False  # the last column is in no file, and holds each member's listener
+    added: dict[str, str] = field(default_factory=dict)  # last columns that come from a member's path, and its values
 
     @property
     def width(self) -> int:
@@ -42,6 +41,11 @@ class Layout:
     def fixed(self) -> bool:
         """Whether the format itself says which column is which."""
         return self.format in ("lines", "trec") or (self.format == "lists" and self.width == 2)
+
+    @property
+    def pooled(self) -> bool:
+        """Whether the last column holds each member's listener."""
+        return FILE in self.added
 
     def place(self, column: int, member: "Layout") -> int | None:
         """Where a member has one of the table's columns, if it has it."""

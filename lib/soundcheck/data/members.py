@@ -13,8 +13,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path, PurePath
+from urllib.parse import unquote
 
-from soundcheck.data.columns import ROLES, by_heading, plain
+from soundcheck.data import columns
+from soundcheck.data.columns import ROLES, plain
 from soundcheck.data.layout import SAMPLE, Layout, of_file
 from soundcheck.data.settings import FILE, Dialect
 from soundcheck.data.sources import inside
@@ -45,7 +47,8 @@ def _unpacked(archive: Path, changed: int) -> Path:
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     try:
         if archive.suffix.lower() == ".zip":
-            shutil.unpack_archive(archive, folder, "zip")
+            with zipfile.ZipFile(archive) as packed:  # shutil would pass over any name with two dots in a row
+                packed.extractall(folder)
         else:
             shutil.unpack_archive(archive, folder, "tar", filter="data")
     except (OSError, EOFError, RuntimeError, zlib.error, tarfile.TarError, zipfile.BadZipFile) as error:
@@ -55,29 +58,48 @@ def _unpacked(archive: Path, changed: int) -> Path:
 
 def detect(paths: Sequence[Path], dialect: Dialect, ragged: bool = True, by_file: bool = False) -> Layout:
     """The layout of one table. With `by_file`, it gains a last column that says whose each row is."""
-    top = Path(os.path.commonpath([os.path.abspath(path) for path in paths]))
-    found = {Path(os.path.abspath(path)).relative_to(top) / place: f for path in paths for place, f in within(path)}
-    if not found:
-        raise UserError(f"{top.name} holds no files.")
-    members, failed = {}, {}
+    top = Path(os.path.commonpath(list(map(os.path.abspath, paths))))
+    given = [Path(os.path.abspath(path)).relative_to(top) for path in paths]
+    found = {entry / place: file for entry, path in zip(given, paths, strict=True) for place, file in within(path)}
+    layouts, model = _examined(top.name, found, dialect, ragged and not by_file)
+    members = {place: layout for place, layout in layouts.items() if _alike(_shape(layout), _shape(model))}
+    other_logs = [place for place, layout in layouts.items() if place not in members and _is_log(layout)]
+    added = {place: _partitions(place, model) for place in members}
+    if by_file and FILE not in map(plain, model.header or []):
+        listeners = _listeners([*members, *other_logs], given, top.name)
+        if lost := sorted(set(listeners.values()) - {listeners[place] for place in members}):
+            example = next(place for place in other_logs if listeners[place] == lost[0])
+            raise UserError(
+                f"The logs of {len(lost):,} of the {len(set(listeners.values())):,} listeners have another shape than "
+                f"{model.name}, as {layouts[example].name} has. Give them the same columns, or move them away."
+            )
+        added = {place: added[place] | {FILE: listeners[place]} for place in members}
+    table = replace(
+        model,
+        name=top.name,
+        members=tuple(replace(member, added=added[place]) for place, member in members.items()),
+        left_out=tuple(place.as_posix() for place in dict.fromkeys([*other_logs, *found]) if place not in members),
+    )
+    return _joined(table)
+
+
+def _examined(top: str, found: dict[Path, Path], dialect: Dialect, ragged: bool) -> tuple[dict[Path, Layout], Layout]:
+    """The layouts of the files that are tables, and the one that the others must be like."""
+    layouts, failed = {}, {}
     for place, file in found.items():
         try:
-            layout = of_file(file, dialect, ragged and not by_file, max(SAMPLE // len(found), FEWEST))
-            members[place] = replace(layout, name=(top.name / place).as_posix())
+            layout = of_file(file, dialect, ragged, max(SAMPLE // len(found), FEWEST))
+            layouts[place] = replace(layout, name=(top / place).as_posix())
         except UserError as error:
             failed[place] = error
-    if not members:
-        raise failed[max(failed, key=lambda place: found[place].stat().st_size if len(failed) > 1 else 0)]
-    model = _likeliest(list(members.values()))
+    if not layouts:
+        largest = sorted(failed, key=lambda place: found[place].is_file() and found[place].stat().st_size)
+        raise failed[largest[-1]] if failed else UserError(f"{top} holds no files.")
+    model = _likeliest(list(layouts.values()))
     for place, cause in failed.items():
         if isinstance(cause, Damaged) and place.suffix == model.path.suffix:
-            raise UserError(f"{top.name / place.parent}: {cause}")
-    members = {place: member for place, member in members.items() if _alike(_shape(member), _shape(model))}
-    if by_file and FILE not in map(plain, model.header or []):
-        given = [Path(os.path.abspath(path)).relative_to(top) for path in paths]
-        members = {place: replace(members[place], listener=name) for place, name in _listeners(members, given).items()}
-    left_out = tuple(place.as_posix() for place in found if place not in members)
-    return _joined(replace(model, name=top.name, members=tuple(members.values()), left_out=left_out))
+            raise UserError(f"{top / place.parent}: {cause}")
+    return layouts, model
 
 
 def _shape(layout: Layout) -> Shape:
@@ -90,39 +112,47 @@ def _alike(one: Shape, other: Shape) -> bool:
     return one[0] == other[0] and len(one[1] & other[1]) > ALIKE * len(one[1] | other[1])
 
 
-def _likeliest(members: list[Layout]) -> Layout:
-    """A member of the shape that takes the most bytes, among those that are headed like a log if any is."""
-    sizes = Counter[Shape]()
-    for member in members:
-        sizes[_shape(member)] += member.path.stat().st_size
-
-    def merit(shape: Shape) -> tuple[bool, int]:
-        roles = by_heading(sorted(shape[1]), ROLES["plays"], {})
-        return "item" in roles and len(roles) > 1, sizes[shape]
-
-    best = max(sizes, key=merit)
-    return next(member for member in members if _shape(member) == best)
+def _is_log(layout: Layout) -> bool:
+    if layout.header and not layout.fixed:
+        roles = columns.by_heading(layout.header, ROLES["plays"], {})
+        return "item" in roles and len(roles) > 1
+    return any(columns.kind_of(cells) in ("time", "unix") for cells in zip(*layout.sample, strict=True))
 
 
-def _listeners(members: dict[Path, Layout], given: list[Path]) -> dict[Path, str]:
+def _likeliest(layouts: list[Layout]) -> Layout:
+    """One of the shape that takes the most bytes, among those that look like a log if any does."""
+    sizes, first = Counter[Shape](), dict[Shape, Layout]()
+    for layout in layouts:
+        sizes[_shape(layout)] += layout.path.stat().st_size
+        first.setdefault(_shape(layout), layout)
+    return first[max(sizes, key=lambda shape: (_is_log(first[shape]), sizes[shape]))]
+
+
+def _partitions(place: Path, model: Layout) -> dict[str, str]:
+    """Spark and Hive move a column out of the files, into folders named like `date=2023-01-01`."""
+    named = (folder.split("=", 1) for folder in place.parent.parts if "=" in folder)
+    return {key: unquote(value) for key, value in named if model.header and key not in model.header}
+
+
+def _listeners(places: list[Path], given: list[Path], top: str) -> dict[Path, str]:
     """Each of several paths is a listener. In a single one, each entry is, below any folder that wraps them all."""
     if len(given) > 1:
-        owners = {place: next(path for path in (place, *place.parents) if path in given) for place in members}
+        owners = {place: next(path for path in (place, *place.parents) if path in given) for place in places}
     else:
-        wrapping = Path(os.path.commonpath([place.parent for place in members]))
-        owners = {place: Path(*place.relative_to(wrapping).parts[:1] or [members[place].name]) for place in members}
-    bare = {owner: _ENDING.sub("", owner.as_posix()) for owner in owners.values()}
-    distinct = len(set(bare.values())) == len(bare)
-    return {place: bare[owner] if distinct else owner.as_posix() for place, owner in owners.items()}
+        wrapping = Path(os.path.commonpath([place.parent for place in places]))
+        owners = {place: Path(*place.relative_to(wrapping).parts[:1] or [top]) for place in places}
+    names: dict[str, Path] = {}
+    for owner in owners.values():
+        if (other := names.setdefault(_ENDING.sub("", owner.as_posix()), owner)) != owner:
+            raise UserError(f"{other} and {owner} may be one listener twice. Move one away, or rename it.")
+    return {place: _ENDING.sub("", owner.as_posix()) for place, owner in owners.items()}
 
 
 def _joined(table: Layout) -> Layout:
-    """The table with a sample from all its members."""
-    sample = []
-    for member in table.members:
+    """The table with its added columns, and a sample from its first members."""
+    added, sample = table.members[0].added, []
+    for member in table.members[: 2 * SAMPLE // FEWEST]:
         places = [table.place(column, member) for column in range(table.width)]
-        whose = [member.listener] if member.listener else []
-        sample += [["" if at is None else row[at] for at in places] + whose for row in member.sample]
-    pooled = bool(table.members[0].listener)
-    header = [*table.header, FILE] if pooled and table.header else table.header
-    return replace(table, header=header, sample=sample[: 2 * SAMPLE], pooled=pooled)
+        values = [member.added.get(key, "") for key in added]
+        sample += [["" if at is None else row[at] for at in places] + values for row in member.sample]
+    return replace(table, header=table.header and [*table.header, *added], sample=sample, added=added)

@@ -103,12 +103,12 @@ def _batches(table: Table, wanted: list[int], encoding: str) -> Iterator[Batch]:
     layout, done = table.layout, 0
     for member in layout.members:
         table.before.append(done)
-        whose = {layout.width - 1: member.listener} if layout.pooled else {}
-        places = {column: layout.place(column, member) for column in wanted if column not in whose}
+        added = {n: member.added.get(key, "") for n, key in enumerate(layout.added, layout.width - len(layout.added))}
+        places = {column: layout.place(column, member) for column in wanted if column not in added}
         held = {column: place for column, place in places.items() if place is not None}
         for cells, lines in _stored(member, list(held.values()) or [0], encoding, table):
             found = dict(zip(held, cells, strict=False))
-            filled = [found[n] if n in found else pa.repeat(whose.get(n, ""), len(lines)) for n in wanted]
+            filled = [found[n] if n in found else pa.repeat(added.get(n, ""), len(lines)) for n in wanted]
             done = table.before[-1] + int(lines.max(initial=done - table.before[-1]))
             yield filled, table.before[-1] + lines
 

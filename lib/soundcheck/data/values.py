@@ -81,15 +81,14 @@ def joined_times(first: pa.ChunkedArray, rest: list[pa.ChunkedArray]) -> pa.Chun
 
 def spelling_of(times: np.ndarray) -> str | None:
     """The `time_format` of numbers that are dates, but not Unix times in one unit."""
-    if np.count_nonzero(np.unique(_unit(times))) > 1:
-        return "unix"
-    some = times[:: len(times) // 10_000 + 1]
-    if np.mean((_SERIAL[0] <= some) & (some < _SERIAL[1])) > 0.9:
+    units, some = np.count_nonzero(np.unique(_unit(times))), times[:: len(times) // 10_000 + 1]
+    serial = np.mean((_SERIAL[0] <= some) & (some < _SERIAL[1]))
+    compact = _matches(pa.array([f"{time:.15g}" for time in some]), _COMPACT_DATE).mean()
+    if compact > 0.9:
+        return _COMPACT.get(len(f"{np.median(some):.0f}"))
+    if serial > 0.9:
         return "serial"
-    digits = [f"{time:.15g}" for time in some]
-    return (
-        _COMPACT.get(len(f"{np.median(some):.0f}")) if _matches(pa.array(digits), _COMPACT_DATE).mean() > 0.9 else None
-    )
+    return "unix" if units > 1 or (units and serial + compact > 0.01) else None  # it refuses those others by line
 
 
 def _unit(times: np.ndarray) -> np.ndarray:

@@ -4,13 +4,13 @@ import re
 
 import numpy as np
 
-from soundcheck.data.columns import ITEM_PARTS, plain
+from soundcheck.data.columns import ITEM_PARTS, kind_of, plain
 from soundcheck.data.settings import DataSettings
 from soundcheck.data.table import is_blank
 from soundcheck.survey.sheet import Question, Sheet
 
-_TITLE = re.compile("(mastermetadata(album)?)?((track|song|recording|album|release)(name|title)?|title|name)")
-_ARTIST = re.compile("(mastermetadataalbum)?(artist|band|performer)s?(names?)?")
+_TITLE = re.compile("((track|song|recording|album|release)(name)?|title|titel|titre|titulo|^name)$")
+_ARTIST = re.compile("(artist[ae]?|band|singer|performer|interpret[e]?|künstler|composer|author)s?(names?)?$")
 
 
 def _with_several(keys: np.ndarray, others: np.ndarray) -> int:
@@ -33,8 +33,12 @@ def settle_names(sheet: Sheet, given: DataSettings) -> bool:
 def questions(sheet: Sheet, given: DataSettings, by_name: bool) -> list[Question]:
     """`by_name` says that some rows have only their name to go by."""
     title = sheet.roles["name" if by_name else "item"]
-    artists = [column for column in sheet.unused if _ARTIST.fullmatch(plain(sheet.heading(column)))]
-    if not artists or ITEM_PARTS[0] in sheet.roles or not _TITLE.fullmatch(plain(sheet.heading(title))):
+    artists = [column for column in sheet.unused if _ARTIST.search(plain(sheet.heading(column)))]
+    if not sheet.layout.header and kind_of(sheet.cells[title]) == "text":  # an artist is written before a title
+        artists = [column for column in sheet.unused if column < title and kind_of(sheet.cells[column]) == "text"]
+    elif not _TITLE.search(plain(sheet.heading(title))):
+        return []
+    if not artists or ITEM_PARTS[0] in sheet.roles:
         return []
     (titles, _), (artist, _) = sheet.whole(given.encoding, title, artists[0])
     if not (shared := _with_several(titles, artist)):

@@ -18,12 +18,14 @@ LENGTH = re.compile(
 _LABEL = re.compile(
     "(is|has|was)?(label|target|y|click(ed)?|(dis)?liked?|hated?|skip(ped)?|recommend(ed)?|relevant|votedup)"
 )
-_KIND = re.compile("(event|action|behaviou?r|interaction|activity|feedback|reaction)(type|name|kind)?|type|status")
+_KIND = re.compile(
+    "(event|action|behaviou?r|interaction|activity|feedback|reaction)(type|name|kind)?|type|status|reasonend"
+)
 _EVENT = re.compile(
     "(un|dis)?like[ds]?|(thumbs?)?(up|down)(vote)?|love|hate|ban|skip(ped)?|play(ed)?|listen|(page)?view(ed)?|pv|"
     "impression|click(ed)?|(addto|removefrom)?cart|buy|purchased?|fav(ou?rite)?|positive|negative"
 )
-_AGAINST = re.compile("un|dis|(thumbs?)?down|hate|ban|skip|impression|remove|negative|did ?n")
+_AGAINST = re.compile("un|dis|(thumbs?)?down|hate|ban|skip|impression|remove|negative|did ?n|(fwd|back)btn")
 _NO = {"0", "-1", "no", "n"}
 _TWO_SIDED = _NO | {"1", "yes", "y"}
 

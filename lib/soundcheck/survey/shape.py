@@ -113,10 +113,23 @@ def of_count(sheet: Sheet) -> list[Question]:
     if not rivals and _like_counts(sheet, column):
         return []
     answers = {"--count none": "no column is a count", sheet.flag("count", column): "it is a count"}
-    answers[f"{sheet.flag('count', column)} {threshold(sheet, column)}"] = "it is a rating; choose your threshold"
     if spelling_of(np.array([*sheet.numbers(column)] or [0])):
         answers = {f"{sheet.flag('time', column)} --count none": "it is a date"} | answers
+    else:
+        answers[f"{sheet.flag('count', column)} {threshold(sheet, column)}"] = "it is a rating; choose your threshold"
     return [Question(f"{sheet.label(column)} holds numbers, but they may not be counts.", answers)]
+
+
+def of_time(sheet: Sheet) -> list[Question]:
+    """Dates such as 10042023 are numbers too, but not in order of time."""
+    cells = sheet.distinct(sheet.roles["time"])
+    if not cells or not all(re.fullmatch(r"[0-3]?\d[0-3]\d(19|20)\d\d", cell) for cell in cells):
+        return []
+    doubt = f"{sheet.label(sheet.roles['time'])} may hold dates that end in their year."
+    answers = {"--time-format %d%m%Y": "the day is first", "--time-format %m%d%Y": "the month is first"}
+    if min(map(len, cells)) < 8:
+        doubt, answers = f"{doubt} Some have lost a leading zero, so write them like 2023-04-01.", {}
+    return [Question(doubt, answers | {"--time-format number": "they are plain numbers"})]
 
 
 def _like_counts(sheet: Sheet, column: int) -> bool:

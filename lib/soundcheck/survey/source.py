@@ -9,7 +9,7 @@ from soundcheck.data.events import Events
 from soundcheck.data.layout import Layout
 from soundcheck.data.load import has_times, load, tables
 from soundcheck.data.rows import names_columns
-from soundcheck.data.settings import Columns, DataSettings
+from soundcheck.data.settings import FILE, Columns, DataSettings
 from soundcheck.data.sources import locate
 from soundcheck.survey import items, likes, shape, unused
 from soundcheck.survey.sheet import Question, Sheet
@@ -43,6 +43,10 @@ def describe(given: DataSettings, root: Path, *, for_study: bool = False) -> Rea
         sheets.append(sheet)
         found.append(_spelled_out(sheet, given))
         left, fill_ids = left or questions, fill_ids or by_name
+    own = sheets[: len(given.files)]
+    if len({"time" in sheet.roles for sheet in own}) > 1 and given.columns.user != FILE:
+        doubt = "It has no times, and other files have. Give it a column of them, unless they are to be ignored."
+        next(sheet for sheet in own if "time" not in sheet.roles).ask([Question(doubt, {"--time none": "ignore them"})])
     shared = {key: value for key, value in found[0].items() if all(other.get(key) == value for other in found)}
     settings = given.model_copy(update=shared | {"fill_ids": fill_ids})
     events = load(settings, root, keep_time=has_times(settings, root))
@@ -94,6 +98,8 @@ def _questions(sheet: Sheet, given: DataSettings) -> list[Question]:
     questions = shape.of_ids(sheet, chosen)
     if "count" in sheet.roles and not chosen["count"] and not columns.is_heading(sheet.heading(sheet.roles["count"])):
         questions += shape.of_count(sheet)
+    if "time" in sheet.roles and not given.time_format:
+        questions += shape.of_time(sheet)
     if chosen["count"] is False:  # in so many words
         likes.set_ratings_aside(sheet)
     questions += unused.questions(sheet, given)

@@ -26,12 +26,12 @@ def questions(
 ) -> list[Question]:
     found, times, measures = [], [], []
     for column in sheet.unused:
-        heading, numbers = plain(sheet.heading(column)), sheet.numbers(column)
+        heading = plain(sheet.heading(column))
         if LISTS.fullmatch(heading) and any(len(listed(cell)) > 1 for cell in sheet.cells[column]):
             found.append(_about_lists(sheet, column))
         elif _holds_times(sheet, column):
             times.append(column)
-        elif numbers and LENGTH.search(heading):
+        elif LENGTH.search(heading) and re.search(r"\d", "".join(sheet.cells[column])):
             found += _about_skips(sheet, column, given)
         elif _may_be_a_count(sheet, column) and not likes.says_if_liked(sheet, column):
             measures.append(column)
@@ -63,6 +63,10 @@ def _holds_times(sheet: Sheet, column: int) -> bool:
 
 def _about_skips(sheet: Sheet, column: int, given: DataSettings) -> list[Question]:
     """Services count a play from 30 seconds. If the first rows have no shorter one, the others are read."""
+    doubt = f"{sheet.label(column)} may say how much was played, and a skip is not a like."
+    aside = {sheet.flag("ignore", column): "every row counts"}
+    if not sheet.numbers(column):
+        return [Question(f"{doubt} To drop skips with --keep, write it as plain numbers, such as seconds.", aside)]
     heading, top = plain(sheet.heading(column)), max(sheet.numbers(column))
     if _SHARE.search(heading):
         least = 50 if top > 20 else 0.5
@@ -75,11 +79,11 @@ def _about_skips(sheet: Sheet, column: int, given: DataSettings) -> list[Questio
     if shortest >= least:
         sheet.notes[column] = f"not needed: none is under {least}"
         return []
-    answers = {
-        f"--keep {shlex.quote(f'{sheet.reference(column)}>={least}')}": "shorter plays are skips; choose your limit",
-        sheet.flag("ignore", column): "every row counts",
-    }
-    return [Question(f"{sheet.label(column)} may say how much was played, and a skip is not a like.", answers)]
+    return [Question(doubt, {_at_least(sheet, column, least): "shorter plays are skips; choose your limit"} | aside)]
+
+
+def _at_least(sheet: Sheet, column: int, least: float) -> str:
+    return f"--keep {shlex.quote(f'{sheet.reference(column)}>={least:.12g}')}"
 
 
 def _may_be_a_count(sheet: Sheet, column: int) -> bool:
@@ -95,8 +99,6 @@ def _about_counts(sheet: Sheet, measures: list[int]) -> Question:
     answers = {sheet.flag("count", column): "it is a count, or a weight" for column in (named or measures)[:4]}
     if not named:
         least = np.median(list(sheet.numbers(measures[0])))
-        answers[f"--keep {shlex.quote(f'{sheet.reference(measures[0])}>={least:g}')}"] = (
-            "only these rows count; choose yours"
-        )
+        answers[_at_least(sheet, measures[0], float(least))] = "only these rows count; choose your limit"
     doubt = f"{', '.join(map(sheet.label, named or measures))} may say how much a row counts."
     return Question(doubt, answers | {"--count none": "every row counts as 1"}, blocks_inspect=bool(named))
