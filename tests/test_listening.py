@@ -112,6 +112,18 @@ def test_no_listener_is_lost_or_counted_twice(call, tmp_path):
         call(inspect, folder, "--user", "file")
 
 
+def test_a_damaged_export_is_not_taken_for_another_shape(call, tmp_path):
+    history = shutil.copytree(FILES / "spotify-account", tmp_path / "exports") / "juno/StreamingHistory_music_0.json"
+    history.write_text("// mine\n" + history.read_text())
+    with pytest.raises(UserError, match=r"exports/juno: .* neither a JSON array"):
+        call(inspect, tmp_path / "exports", "--user", "file")
+
+
+def test_a_length_with_points_for_thousands_is_not_misread(call, write):
+    with pytest.raises(UserError, match=r"210\.000 could be"):
+        call(inspect, write(rows("ms_played", ["210.000", "900"])), "--keep", "ms_played>=500")
+
+
 def test_a_partition_is_a_column(call, tmp_path):
     pd.read_csv(FILES / "yyyymmdd.csv").head(40).to_parquet(tmp_path / "plays", partition_cols=["date"])
     assert re.search(r"time +from 2023-01-01 to 2023-01-\d\d\n", call(inspect, tmp_path / "plays"))
@@ -195,6 +207,7 @@ MOMENTS = [datetime(2024, 1, 1, 12, tzinfo=UTC), datetime(2024, 2, 29, 18, tzinf
         [202401011200, 202402291800],
         [20240101120000, 20240229180000],
         [2024010112, 2024022918],
+        ["202401011200.0", "2.024022918E+11"],
         [45292.5, 45351.75],
         [1704110400, 1709229600000],
         [1704110400000000, 1709229600000],

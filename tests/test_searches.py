@@ -182,4 +182,6 @@ def test_what_keeps_a_baseline_from_being_called_tuned(tmp_path, earlier, trials
     study.search(*trials, **{"reason": "Narrower."} if earlier else {}).refit(SEARCH_TEST).diagnose()
     study.log.append(events.Try(model="gfcf", settings={}, source=None, scores={"recall": tried / 100}))
     assert tuning.of_models(study.records)["gfcf"].doubts == doubts
+    outdone = any(doubt.startswith(("outscored", "searches")) for doubt in doubts)
+    assert tuning.of_models(study.records)["gfcf"].verdict == ("not fully tuned" if outdone else tuning.LEVELLED)
     assert ("The baselines are tuned" in told("findings", study.path)) == (not doubts)

@@ -228,4 +228,4 @@ def test_the_report_claims_tuned_baselines_only_where_that_was_shown(tmp_path):
     }
     front = told("findings", path)
     assert "Tuning was not shown to be enough" in front and "with RP3β still improving" in front
-    assert "It beats RP3β (still improving) by" in front
+    assert "It beats RP3β (still improving when its search ended) by" in front

@@ -71,7 +71,8 @@ def _detect(path: Path, dialect: Dialect, ragged: bool, size: int) -> Layout:
 
         return Layout("parquet", *parquet.head(path, size))
     lines = first_lines(path, dialect.encoding, size)
-    if dialect.format == "json" or (unsaid and re.match(r'\s*\[?\s*\{\s*"', "".join(lines[:9]))):
+    opens_a_record = r'.*\{\s*"' if path.suffix.lower() in (".json", ".jsonl") else r'\s*\[?\s*\{\s*"'
+    if dialect.format == "json" or (unsaid and re.match(opens_a_record, "".join(lines[:9]))):
         return Layout("json", *json_records.head(path, dialect.encoding, size))
     separator = dialect.separator or _separator(lines)
     quoted = len(separator) == 1 and (_quoted(lines, separator) if dialect.quoted is None else dialect.quoted)

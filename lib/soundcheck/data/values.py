@@ -35,15 +35,16 @@ def numbers(table: Table, role: str, decimal: str | None) -> np.ndarray:
     cells = table.columns[role]
     if table.layout.format in ("parquet", "json", "trec"):
         decimal = "."
-    # A count of 25.000 may be twenty-five thousand, so counts with a point get a closer look.
-    if decimal == "." or (decimal is None and (role != "count" or not pc.any(pc.match_substring(cells, ".")).as_py())):
+    # A count or a length of 25.000 may be twenty-five thousand, so those with a point get a closer look.
+    whole = role.startswith(("count", "keep"))
+    if decimal == "." or (decimal is None and (not whole or not pc.any(pc.match_substring(cells, ".")).as_py())):
         with suppress(pa.ArrowInvalid):
             return cells.cast(pa.float64()).to_numpy()
     column = cells.dictionary_encode().combine_chunks()  # counts repeat, so there is far less text to clean
     codes, cells = column.indices.to_numpy(), column.dictionary
     cells = pc.replace_substring_regex(pc.utf8_trim_whitespace(cells), r"['’ \x{a0}\x{202f}](\d{3})", r"\1")
     cells = pc.replace_substring(cells, "−", "-")
-    decimal = decimal or _decimal_mark(cells, codes, table, role)
+    decimal = decimal or _decimal_mark(cells, codes, table, whole)
     group = "." if decimal == "," else ","
     well_grouped = pc.match_substring_regex(cells, _grouped(group)[:-1] + rf"([{decimal}]\d*)?$")
     cells = pc.if_else(well_grouped, pc.replace_substring(cells, group, ""), pc.replace_substring(cells, group, "?"))
@@ -52,14 +53,14 @@ def numbers(table: Table, role: str, decimal: str | None) -> np.ndarray:
     return pc.if_else(readable, cells, "nan").cast(pa.float64()).to_numpy()[codes]
 
 
-def _decimal_mark(cells: pa.Array, codes: np.ndarray, table: Table, role: str) -> str:
+def _decimal_mark(cells: pa.Array, codes: np.ndarray, table: Table, whole: bool) -> str:
     for mark in ".,":
         if (_matches(cells, rf"^[-+]?[\d.,]*[{mark}]\d+([eE][-+]?\d+)?$") & ~_matches(cells, _grouped(mark))).any():
             return mark
     points, commas = _matches(cells, _grouped(".")), _matches(cells, _grouped(","))
     if not points.any() and (not commas.any() or table.layout.separator == ","):
         return "."
-    if not commas.any() and (role != "count" or points.all()):  # such as ratings written to three places
+    if not commas.any() and (not whole or points.all()):  # such as ratings written to three places
         return "."
     row = int(np.argmax((points | commas)[codes]))
     raise UserError(
@@ -102,6 +103,9 @@ def times(table: Table, time_format: str | None, decimal: str | None) -> np.ndar
     cells = table.columns["time"]
     if time_format in ("number", "serial", "unix"):
         return _from_numbers(numbers(table, "time", decimal), time_format)
+    if time_format in _COMPACT.values():  # numbers, however a tool wrote them
+        digits = np.nan_to_num(numbers(table, "time", decimal), posinf=0, neginf=0).clip(0, 1e15).astype(np.int64)
+        cells = pa.chunked_array([digits]).cast(pa.string())
     if time_format is None:
         if 2 * _matches(cells[:1000], r"^\s*[-+]?[\d,' ]+(\.\d*)?([eE][-+]?\d+)?\s*$").sum() > len(cells[:1000]):
             return numbers(table, "time", decimal)
