@@ -187,6 +187,14 @@ def test_no_column_that_could_change_the_meaning_is_passed_over(call, write, tmp
         call(init, tmp_path / "report", "--data", write(rows(heading, cells)), "--split", "random")
 
 
+def test_other_columns_raise_no_question_and_change_nothing(tmp_path, write):
+    lines = "".join(f"u{n % 3},t{n % 2},The Band,{n % 7 + 1}\n" for n in range(60))
+    path = write("user,track_id,artists,weekday\n" + lines)
+    assert set(studied(soundcheck.init(tmp_path / "a", path, columns={"item": "track_id", "count": False})).count) == {
+        10
+    }
+
+
 def test_lines_of_one_length_are_not_taken_for_pairs(follow, write):
     lines = "".join(f"u{n} " + " ".join(f"i{n + step}" for step in range(5)) + "\n" for n in range(30))
     found, taken = follow(inspect, write(lines, "lines.txt"))

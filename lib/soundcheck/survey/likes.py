@@ -43,6 +43,12 @@ def holds_ratings(sheet: Sheet, column: int) -> bool:
     return silent and _on_a_scale(sheet.numbers(column), 10)
 
 
+def plainly_ratings(sheet: Sheet, column: int) -> bool:
+    """Under a heading that we do not know, the same numbers may be days of the week."""
+    heading = plain(sheet.heading(column))
+    return holds_ratings(sheet, column) and (is_rating_heading(heading) or heading.strip("0123456789") in ("", *_VAGUE))
+
+
 def _on_a_scale(values: set[float], top: int) -> bool:
     return len(values) > 1 and 3 <= max(values) <= top and all(v >= -1 and (2 * v).is_integer() for v in values)
 

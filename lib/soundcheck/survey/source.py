@@ -9,7 +9,7 @@ from soundcheck.data.events import Events
 from soundcheck.data.layout import Layout
 from soundcheck.data.load import has_times, load, tables
 from soundcheck.data.rows import names_columns
-from soundcheck.data.settings import FILE, Columns, DataSettings
+from soundcheck.data.settings import Columns, DataSettings
 from soundcheck.data.sources import locate
 from soundcheck.survey import items, likes, shape, unused
 from soundcheck.survey.sheet import Question, Sheet
@@ -35,7 +35,8 @@ def describe(given: DataSettings, root: Path, *, for_study: bool = False) -> Rea
     if yaml := next((path for path in paths if path.suffix.lower() in (".yml", ".yaml")), None):
         raise UserError(f"{yaml.name} is YAML, like a parameter file, and not data. Give the file of users and items.")
     sheets, found, left, fill_ids = [], [], list[Question](), given.fill_ids
-    for _, layout in tables(paths, given):
+    parts, layouts = zip(*tables(paths, given), strict=True)
+    for layout in layouts:
         sheet = _with_roles(layout, given)
         by_name = items.settle_names(sheet, given)
         questions = _questions(sheet, given) + items.questions(sheet, given, by_name)
@@ -43,10 +44,7 @@ def describe(given: DataSettings, root: Path, *, for_study: bool = False) -> Rea
         sheets.append(sheet)
         found.append(_spelled_out(sheet, given))
         left, fill_ids = left or questions, fill_ids or by_name
-    own = sheets[: len(given.files)]
-    if len({"time" in sheet.roles for sheet in own}) > 1 and given.columns.user != FILE:
-        doubt = "It has no times, and other files have. Give it a column of them, unless they are to be ignored."
-        next(sheet for sheet in own if "time" not in sheet.roles).ask([Question(doubt, {"--time none": "ignore them"})])
+    _ask_if_some_lack_times(sheets[: parts.count(0)])
     shared = {key: value for key, value in found[0].items() if all(other.get(key) == value for other in found)}
     settings = given.model_copy(update=shared | {"fill_ids": fill_ids})
     events = load(settings, root, keep_time=has_times(settings, root))
@@ -60,6 +58,13 @@ def describe(given: DataSettings, root: Path, *, for_study: bool = False) -> Rea
     reading.sheets[-1].ask(doubts if for_study else [])
     reading.open_questions.extend(doubts)
     return reading
+
+
+def _ask_if_some_lack_times(sheets: list[Sheet]) -> None:
+    untimed = [sheet for sheet in sheets if "time" not in sheet.roles]
+    if 0 < len(untimed) < len(sheets):
+        doubt = "It has no times, and other files have. Give it a column of them, unless they are to be ignored."
+        untimed[0].ask([Question(doubt, {"--time none": "ignore them"})])
 
 
 def _about_the_result(reading: Reading) -> list[Question]:
@@ -152,5 +157,5 @@ def _spelled_out(sheet: Sheet, given: DataSettings) -> dict[str, Any]:
         if columns.by_order(layout, given.columns.time):
             named["time"] = given.columns.time
         found["columns"] = Columns(**{"name": False, "count": False, "time": False} | named)
-    set_aside = given.columns.count is False and any(likes.holds_ratings(sheet, n) for n in sheet.notes)
+    set_aside = given.columns.count is False and any(likes.plainly_ratings(sheet, n) for n in sheet.notes)
     return found | {"ratings": given.ratings or set_aside or _rated(sheet, given)}

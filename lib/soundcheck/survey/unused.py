@@ -9,8 +9,7 @@ from soundcheck.data import values
 from soundcheck.data.columns import OTHER_DATES, kind_of, plain
 from soundcheck.data.layout import listed
 from soundcheck.data.settings import DataSettings
-from soundcheck.survey import likes
-from soundcheck.survey.likes import COUNT, LENGTH
+from soundcheck.survey.likes import COUNT, LENGTH, says_if_liked
 from soundcheck.survey.shape import LISTS, counts_rows
 from soundcheck.survey.sheet import Question, Sheet
 
@@ -20,20 +19,17 @@ _NO_MEASURE = re.compile(
 _SHARE = re.compile("pct|percent|(?<!du)ratio|share|fraction|completion|progress")
 
 
-def questions(
-    sheet: Sheet,
-    given: DataSettings,
-) -> list[Question]:
+def questions(sheet: Sheet, given: DataSettings) -> list[Question]:
     found, times, measures = [], [], []
     for column in sheet.unused:
         heading = plain(sheet.heading(column))
-        if LISTS.fullmatch(heading) and any(len(listed(cell)) > 1 for cell in sheet.cells[column]):
+        if _lists_items(sheet, column):
             found.append(_about_lists(sheet, column))
         elif _holds_times(sheet, column):
             times.append(column)
         elif LENGTH.search(heading) and re.search(r"\d", "".join(sheet.cells[column])):
             found += _about_skips(sheet, column, given)
-        elif _may_be_a_count(sheet, column) and not likes.says_if_liked(sheet, column):
+        elif _may_be_a_count(sheet, column) and not says_if_liked(sheet, column):
             measures.append(column)
     if times and "time" not in sheet.roles and given.columns.time is None:
         answers = {sheet.flag("time", column): "it is the time of the row" for column in times[:4]}
@@ -42,6 +38,12 @@ def questions(
     if measures and "count" not in sheet.roles and given.columns.count is None:
         found.append(_about_counts(sheet, measures))
     return found
+
+
+def _lists_items(sheet: Sheet, column: int) -> bool:
+    lists = list(map(listed, sheet.cells[column])) if LISTS.fullmatch(plain(sheet.heading(column))) else []
+    items = set(sheet.cells[sheet.roles["item"]])
+    return any(len(ids) > 1 and (items.intersection(ids) or all(map(str.isdecimal, ids))) for ids in lists)
 
 
 def _about_lists(sheet: Sheet, column: int) -> Question:
