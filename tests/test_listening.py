@@ -124,6 +124,14 @@ def test_a_length_with_points_for_thousands_is_not_misread(call, write):
         call(inspect, write(rows("ms_played", ["210.000", "900"])), "--keep", "ms_played>=500")
 
 
+def test_a_key_that_one_export_has_only_late_is_read(tmp_path):
+    plays = [{"ts": "2024-01-01", "kind": "a", "place": "b", "artist": "Low"}] * 900
+    (tmp_path / "ann.json").write_text(json.dumps(plays))
+    (tmp_path / "bob.json").write_text(json.dumps([{"ts": "2024-01-01", "kind": "a", "place": "b"}] * 600 + plays[:1]))
+    settings = DataSettings(files=tmp_path, columns={"user": "file"}, skip_invalid=True)
+    assert pairs(load(settings, tmp_path, keep_time=False)) == {("ann", "Low"), ("bob", "Low")}
+
+
 def test_a_partition_is_a_column(call, tmp_path):
     pd.read_csv(FILES / "yyyymmdd.csv").head(40).to_parquet(tmp_path / "plays", partition_cols=["date"])
     assert re.search(r"time +from 2023-01-01 to 2023-01-\d\d\n", call(inspect, tmp_path / "plays"))

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 import numpy as np
@@ -104,6 +104,8 @@ def _batches(table: Table, wanted: list[int], encoding: str) -> Iterator[Batch]:
     for member in layout.members:
         table.before.append(done)
         added = {n: member.added.get(key, "") for n, key in enumerate(layout.added, layout.width - len(layout.added))}
+        if member.format == "json":  # a key may first occur after the records that were looked at
+            member = replace(member, header=list(dict.fromkeys([*(member.header or []), *(layout.header or [])])))
         places = {column: layout.place(column, member) for column in wanted if column not in added}
         held = {column: place for column, place in places.items() if place is not None}
         for cells, lines in _stored(member, list(held.values()) or [0], encoding, table):
