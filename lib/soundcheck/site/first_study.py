@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 MUSIC = {"user": "listener", "users": "listeners", "item": "artist", "items": "artists"}
 PLAIN = {"user": "user", "users": "users", "item": "item", "items": "items"}
+PACE = 0.6  # what whole default studies were measured to take, as a share of their trials' `trial_seconds`
 UNDATED = "--split random (a share of each history, ignoring time) or --split users (a share of the users)"
 TEMPLATE = """\
 name: {name}  # the file's own name, and that of its folder under records/
@@ -123,7 +124,7 @@ def start(root: Path, given: DataSettings, split: str | None, name: str = "study
     starter.furnish(root)
     files.write(target, text.encode())
     each = sum(model.trial_seconds(facts.users, facts.items, report["pairs"]) for model in models.values())
-    return Started(target, reading, 20 + each * SEARCHES * trials / machine.cores(), left_out)
+    return Started(target, reading, 20 + PACE * each * SEARCHES * trials / machine.cores(), left_out)
 
 
 def _words(settings: DataSettings) -> dict[str, str]:
