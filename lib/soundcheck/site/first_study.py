@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 MUSIC = {"user": "listener", "users": "listeners", "item": "artist", "items": "artists"}
 PLAIN = {"user": "user", "users": "users", "item": "item", "items": "items"}
-PACE = 0.6  # what whole default studies were measured to take, as a share of their trials' `trial_seconds`
+PACE = 0.45  # what whole default studies were measured to take, as a share of their trials' `trial_seconds`
 UNDATED = "--split random (a share of each history, ignoring time) or --split users (a share of the users)"
 TEMPLATE = """\
 name: {name}  # the file's own name, and that of its folder under records/
@@ -123,7 +123,8 @@ def start(root: Path, given: DataSettings, split: str | None, name: str = "study
         starter.add_chapters(root, name)
     starter.furnish(root)
     files.write(target, text.encode())
-    each = sum(model.trial_seconds(facts.users, facts.items, report["pairs"]) for model in models.values())
+    users, _, items = _on_a_timeline(events) if by == "timeline" else (facts.users, 0, facts.items)
+    each = sum(model.trial_seconds(users, items, report["pairs"]) for model in models.values())
     return Started(target, reading, 20 + PACE * each * SEARCHES * trials / machine.cores(), left_out)
 
 
@@ -153,13 +154,7 @@ def _protocol(events: "Events", asked: str | None, given: DataSettings) -> str:
         raise UserError(f"Every row has the same time, so the data cannot be split by it. Choose {UNDATED}.")
     if asked:
         return asked
-    from soundcheck.data.merge import starts
-
-    first, shares = starts(events.user, events.item), SplitSettings()
-    user, time = events.user[first], events.time[first]
-    part = eval_core.timeline(time, *eval_core.cuts(time, *shares.shares))
-    sizes = np.stack([np.bincount(user[part == p], minlength=len(events.user_ids)) > 0 for p in range(3)])
-    scored = (sizes[0] & sizes[1]).sum(), ((sizes[0] | sizes[1]) & sizes[2]).sum()
+    *scored, _ = _on_a_timeline(events)
     if min(scored) < stats.MIN_USERS:
         raise UserError(
             f"The data is dated, but one cut for everyone leaves {scored[0]} users with both a history and something "
@@ -168,6 +163,18 @@ def _protocol(events: "Events", asked: str | None, given: DataSettings) -> str:
             f"users' future; {UNDATED}; or --split timeline all the same."
         )
     return "timeline"
+
+
+def _on_a_timeline(events: "Events") -> tuple[int, int, int]:
+    """The users that the default cuts would score in search-test and in the holdout, and the items of train."""
+    from soundcheck.data.merge import starts
+
+    assert events.time is not None
+    first = starts(events.user, events.item)
+    user, item, time = events.user[first], events.item[first], events.time[first]
+    part = eval_core.timeline(time, *eval_core.cuts(time, *SplitSettings().shares))
+    has = [np.bincount(user[part == p], minlength=len(events.user_ids)) > 0 for p in range(3)]
+    return (has[0] & has[1]).sum(), ((has[0] | has[1]) & has[2]).sum(), len(np.unique(item[part == 0]))
 
 
 def _too_large(models: dict[str, type[Model]], facts: TrainFacts) -> dict[str, str]:
