@@ -28,13 +28,13 @@ def test_an_own_model_gets_the_same_treatment_and_its_source_is_part_of_the_plan
     cli("run", path, "--no-site")
     study = Study(path)
     first = {name for name, trial in study.history.planned.items() if trial.model == "svd"}
-    assert len(first) == 3 and len(study.records.runs("svd", "search_test")) == 5
+    assert len(first) == 1 + 3 * 2 and len(study.records.runs("svd", "search_test")) == 3 * 2
     assert "svd" in list(tables.standing(study.records, "search_test", 10).model)
 
     (tmp_path / "svd_part.py").write_text("A = 2\n")
     assert "the source of svd" in cli("run", path, ok=False).stderr
     cli("run", path, "--no-site", "--amend", "Mended the model.")
-    assert first.isdisjoint(study.history.planned) and len(study.history.results) == 10
+    assert first.isdisjoint(study.history.planned) and len(study.history.results) == 4 + 2 * len(first)
     cli("promote", path, "--best", "--reason", "They led.")
     cli("unseal", path, "--yes")
     cli("audit", path, "--replay")
