@@ -8,11 +8,12 @@ import json
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from measuring import timed
+from our_tuning import COMMAND
 
 ARTISTS = 50_000
 
@@ -38,19 +39,10 @@ def generate(folder: Path, listeners: int, plays: int) -> None:
 
 
 def inspect(*arguments: str | Path) -> tuple[float, list[int]]:
-    command = [
-        sys.executable,
-        "-m",
-        "soundcheck",
-        "inspect",
-        *map(str, arguments),
-        "--keep",
-        "msPlayed>=30000",
-        "--json",
-    ]
-    began = time.perf_counter()
-    found = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
-    return time.perf_counter() - began, [found[key] for key in ("rows", "users", "items", "pairs")]
+    line = [*COMMAND, "inspect", *map(str, arguments), "--keep", "msPlayed>=30000", "--json"]
+    seconds, done = timed(lambda: subprocess.run(line, stdout=subprocess.PIPE, check=True))
+    found = json.loads(done.stdout)
+    return seconds, [found[key] for key in ("rows", "users", "items", "pairs")]
 
 
 def main() -> None:

@@ -139,19 +139,17 @@ def _times(events: "Events") -> str:
     if events.ordered or events.time is None:
         return "the order of the file, earliest first"
     times, dated = dates.in_seconds(events.time), dates.are_dates(events.time)
-    return (
-        f"{'' if dated else 'plain numbers, '}from {dates.shown(times.min(), dated)} to "
-        f"{dates.shown(times.max(), dated)}"
-    )
+    span = f"from {dates.shown(times.min(), dated)} to {dates.shown(times.max(), dated)}"
+    return span if dated else f"plain numbers, {span}"
 
 
 def _format(layout: "Layout") -> str:
-    separated = (
-        f", separated by {_SEPARATORS.get(layout.separator, repr(layout.separator))}" if layout.separator else ""
-    )
-    return (
-        _FORMATS[layout.format] + separated + (f", in {len(layout.members):,} files" if len(layout.members) > 1 else "")
-    )
+    said = [_FORMATS[layout.format]]
+    if layout.separator:
+        said.append(f"separated by {_SEPARATORS.get(layout.separator, repr(layout.separator))}")
+    if len(layout.members) > 1:
+        said.append(f"in {len(layout.members):,} files")
+    return ", ".join(said)
 
 
 def _size(counts: dict[str, Any]) -> str:

@@ -108,7 +108,7 @@ def _holds_lists(layout: Layout) -> bool:
 def first_lines(path: Path, encoding: str, size: int = SAMPLE) -> list[str]:
     with closing(text.blocks(path, encoding)) as blocks:
         lines = next(blocks, "").split("\n", size)[:-1]
-    if any("\0" in line for line in lines) or text.BINARY.fullmatch(path.suffix):
+    if any("\0" in line for line in lines) or path.suffix.lower() in text.BINARY:
         raise text.not_text(path, encoding)
     if not "".join(lines).strip():
         raise UserError(f"{path.name} is empty; give a file with a user and an item on each row.")

@@ -70,7 +70,7 @@ def _generate(settings: DataSettings, keep_time: bool) -> Events:
 def _read(settings: DataSettings, root: Path, keep_time: bool, period: merge.Period | None) -> Events:
     paths = locate(settings, root, download=True)
     kinds, layouts = zip(*tables(paths, settings), strict=True)
-    timed, ordered = _timed(layouts, settings), _ordered(layouts, settings)
+    timed, ordered = all_timed(layouts, settings), _ordered(layouts, settings)
     with_time = keep_time or (settings.ratings and timed)
     parts = [read_rows(layout, settings, with_time and not ordered) for layout in layouts]
     refuse_unseen(settings.keep, [part.seen for part in parts])
@@ -117,10 +117,10 @@ def _refuse_nothing(path: Path, rows: int, dropped: Counter[str]) -> None:
 def has_times(settings: DataSettings, root: Path) -> bool:
     if settings.generated:
         return False
-    return _timed([layout for _, layout in tables(locate(settings, root, download=True), settings)], settings)
+    return all_timed([layout for _, layout in tables(locate(settings, root, download=True), settings)], settings)
 
 
-def _timed(layouts: Sequence[Layout], settings: DataSettings) -> bool:
+def all_timed(layouts: Sequence[Layout], settings: DataSettings) -> bool:
     return _ordered(layouts, settings) or all("time" in roles_of(layout, settings) for layout in layouts)
 
 

@@ -6,7 +6,6 @@ import csv
 import gzip
 import io
 import lzma
-import re
 import zlib
 from collections.abc import Callable, Generator, Iterable, Iterator
 from pathlib import Path
@@ -30,7 +29,25 @@ _OPENERS: dict[str, Callable[[Path], Any]] = {
     ".zst": pa.input_stream,
 }
 COMPRESSED = (*_OPENERS, ".zip")
-BINARY = re.compile(r"\.(np[yz]|pkl|pickle|p|joblib|pt|mat|h5|hdf5|feather|arrow|rds|xlsx?|db|sqlite)", re.IGNORECASE)
+BINARY = [
+    ".npz",
+    ".npy",
+    ".pkl",
+    ".pickle",
+    ".p",
+    ".joblib",
+    ".pt",
+    ".mat",
+    ".h5",
+    ".hdf5",
+    ".feather",
+    ".arrow",
+    ".rds",
+    ".xls",
+    ".xlsx",
+    ".db",
+    ".sqlite",
+]
 
 
 def blocks(path: Path, encoding: str) -> Generator[str, None, None]:
@@ -49,7 +66,7 @@ def blocks(path: Path, encoding: str) -> Generator[str, None, None]:
 
 
 def not_text(path: Path, encoding: str) -> UserError:
-    if BINARY.fullmatch(path.suffix):
+    if path.suffix.lower() in BINARY:
         return UserError(
             f"{path.name} is not a text file. Save it as CSV or Parquet; or load it in Python, and pass the sparse "
             "matrix or data frame to soundcheck.init(folder, data)."

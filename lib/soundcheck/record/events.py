@@ -56,6 +56,11 @@ class Split(Stored):
     def by_time(self) -> bool:
         return bool(self.times) or self.rule["by"] == "time"  # format 1 has no `times`
 
+    @property
+    def by_order(self) -> bool:
+        """Whether the order of the file stood for time."""
+        return bool(self.times) and "future" not in self.times
+
     def same_as(self, hashes: dict[str, str], order: str | None) -> bool:
         """Before format 3 no model was given times, and they were not hashed."""
         return self.hashes == hashes and self.order in (None, order)
@@ -86,6 +91,10 @@ class PlannedModel(Fields):
     syntax: str | None = None
     colour: str | None = None
     citation: str | None = None
+
+    @property
+    def built_in(self) -> bool:
+        return not self.own_class and not self.outside
 
 
 class PlannedTrial(Fields):

@@ -141,7 +141,7 @@ class History:
     @property
     def built_in(self) -> dict[str, type[Model]]:
         """The plan's models that are ours. An author's may have a name that a later built-in one took."""
-        return {name: MODELS[name] for name, model in self.models.items() if not model.own_class and not model.outside}
+        return {name: MODELS[name] for name, model in self.models.items() if model.built_in}
 
     def label(self, model: str) -> str:
         return self.models[model].label if model in self.models else model

@@ -61,7 +61,7 @@ class Tuning:
 
 
 def of_models(records: Records) -> dict[str, Tuning]:
-    return {model: _tuning(records, model) for model in records.history.tunable if model in records.history.by_search}
+    return {model: of_model(records, model) for model in records.history.tunable if model in records.history.by_search}
 
 
 def blind_to_order(history: History) -> bool:
@@ -94,7 +94,7 @@ def _curve(scores: list[float], ordered: bool) -> list[float]:
     return [sum(comb(at, n - 1) / comb(size, n) * score for at, score in enumerate(rising)) for n in range(1, size + 1)]
 
 
-def _tuning(records: Records, model: str) -> Tuning:
+def of_model(records: Records, model: str) -> Tuning:
     history = records.history
     finalists = list(history.finalists_of(model).values())
     scores = [history.score(name) for name in finalists]

@@ -71,10 +71,8 @@ def facts(data: "Data") -> TrainFacts:
     from soundcheck.record import dates
 
     train, times = data.fitted_on, data.context.times if data.context else None
-    counted, mean_log_count = (
-        np.mean(train.data != np.median(train.data)) >= COUNTED,
-        np.log1p(train.data, dtype=float).mean(),
-    )
+    counted = np.mean(train.data != np.median(train.data)) >= COUNTED
+    mean_log_count = np.log1p(train.data, dtype=float).mean()
     days = None
     if times is not None and dates.are_dates(times):  # the oldest few are often misdated
         days = max(float(times.max() - np.quantile(times, 0.002)) / 86_400, 1 / 24)
@@ -151,9 +149,9 @@ def _distinctly_labelled(models: dict[str, events.PlannedModel]) -> dict[str, ev
     """Figures and claims know a model by its label. One class under two names goes by the names, in two colours."""
     labels, found = [model.label for model in models.values()], dict(models)
     for name, model in models.items():
-        if (model.own_class or model.outside) and labels.count(model.label) > 1:
+        if not model.built_in and labels.count(model.label) > 1:
             model = model.model_copy(update={"label": name, "colour": None})
-        if (model.own_class or model.outside) and model.label in TAKEN_LABELS:
+        if not model.built_in and model.label in TAKEN_LABELS:
             model = model.model_copy(update={"label": f"{model.label} (own)"})
         found[name] = model
     return found

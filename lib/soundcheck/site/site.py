@@ -92,8 +92,8 @@ def _add_params(site: Path, study: params.Params) -> params.Params:
     assert path
     given, copy = read_yaml(path), site / path.relative_to(study.root)
     shown = deepcopy(given) | {"data": _without_folders(given["data"])}
-    for model in shown["search"]["models"].values():
-        if "lists" in model and "class" not in model:
+    for name, model in shown["search"]["models"].items():
+        if study.search.is_outside(str(name)):
             model["lists"] = _without_folders(model["lists"])
     files.write(copy, path.read_bytes() if shown == given else yaml.safe_dump(shown, sort_keys=False).encode())
     return params.load(copy)

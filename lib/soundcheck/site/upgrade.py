@@ -26,11 +26,8 @@ def stock_for(path: Path) -> Path | None:
     stock, notebook = named.get(_name(path)), starter.read_notebook(path)
     if stock is None:
         return None
-    current, mark, edition = (
-        starter.read_notebook(stock),
-        notebook["metadata"][KEY].get("stock"),
-        starter.edition(notebook),
-    )
+    current, edition = starter.read_notebook(stock), starter.edition(notebook)
+    mark = notebook["metadata"][KEY].get("stock")
     if starter.edition(current) in (mark, edition):
         return None
     # The mark goes along when an author begins a chapter from a copy, and the first release set none.

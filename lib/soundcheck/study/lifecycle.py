@@ -4,7 +4,7 @@ import itertools
 import os
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -234,11 +234,16 @@ class Study:
     def _enter_lists(self, log: Log) -> None:
         """Log each search-test file that is new. Once the search is done, one that is not at hand is no fault."""
         history = log.history
+        if not history.outside:
+            return
+        data = runner.data_for(self.params, history.split, SEARCH_TEST)
         for model in history.outside:
-            with suppress(*[DataMissing] if history.reportable else []):
-                data = runner.data_for(self.params, history.split, SEARCH_TEST)
+            try:
                 if entry := outside.entry(self.params, history, model, SEARCH_TEST, data):
                     log.append(entry)
+            except DataMissing:
+                if not history.reportable:
+                    raise
 
     def _log_split(self, log: Log, split: events.Split) -> None:
         """Also when other settings give the same split, as after moving a file, so that the audit knows them."""

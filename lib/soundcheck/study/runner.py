@@ -90,10 +90,8 @@ class Runner:
         scheduler: str | None = None,
     ) -> None:
         self.params, self.log, self.history, self.code = params, log, log.history, code
-        self.part, self.data = (
-            SEARCH_TEST if part == SEARCH_TEST else HOLDOUT,
-            data_for(params, log.history.split, part),
-        )
+        self.part = SEARCH_TEST if part == SEARCH_TEST else HOLDOUT
+        self.data = data_for(params, log.history.split, part)
         self.pool: Pool
         if scheduler:
             from soundcheck.search.cluster import ClusterPool

@@ -41,13 +41,13 @@ def of_layout(sheet: Sheet, dialect: Dialect) -> list[Question]:
         return [Question(f"The lists in {sheet.label(1)} hold more than ids. {_EXPLODE}")]
     if dialect.format is not None:
         return []
-    alike = {kind_of(cells) for cells in sheet.cells[1:]} if not header and len(first) > 3 else set()
-    if len(alike) == 1 and len(sheet.cells[0]) > _FEW and sheet.once_each(0) and not _is_wide(sheet):
-        answers = {"--format lines": "each line is a user and their items", "--format delimited": "each is one pair"}
-        return [Question("No line begins like another, so each may hold all of one user's items.", answers)]
     if _is_wide(sheet):
         doubt = "This looks like a wide table, with a row for each user and a column for each item."
         return [Question(f"{doubt} Give a row for each pair instead, as pandas.melt makes, without the empty cells.")]
+    alike = {kind_of(cells) for cells in sheet.cells[1:]} if not header and len(first) > 3 else set()
+    if len(alike) == 1 and len(sheet.cells[0]) > _FEW and sheet.once_each(0):
+        answers = {"--format lines": "each line is a user and their items", "--format delimited": "each is one pair"}
+        return [Question("No line begins like another, so each may hold all of one user's items.", answers)]
     spaced = len(first) == 2 and sheet.once_each(0) and any(" " in cell for cell in sheet.cells[1])
     if spaced and sheet.layout.format != "lists" and LISTS.fullmatch(plain(sheet.heading(1))):
         answers = {"--format lists": "each word is an item", "--format delimited": "each cell is one item"}

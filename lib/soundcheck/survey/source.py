@@ -7,7 +7,7 @@ from typing import Any
 from soundcheck.data import columns, values
 from soundcheck.data.events import Events
 from soundcheck.data.layout import Layout
-from soundcheck.data.load import has_times, load, tables
+from soundcheck.data.load import all_timed, load, tables
 from soundcheck.data.rows import names_columns
 from soundcheck.data.settings import Columns, DataSettings
 from soundcheck.data.sources import locate
@@ -47,7 +47,7 @@ def describe(given: DataSettings, root: Path, *, for_study: bool = False) -> Rea
     _ask_if_some_lack_times(sheets[: parts.count(0)])
     shared = {key: value for key, value in found[0].items() if all(other.get(key) == value for other in found)}
     settings = given.model_copy(update=shared | {"fill_ids": fill_ids})
-    events = load(settings, root, keep_time=has_times(settings, root))
+    events = load(settings, root, keep_time=all_timed(layouts, settings))
     if events.time is not None and not given.time_format and (spelling := values.spelling_of(events.time)):
         settings = settings.model_copy(update={"time_format": spelling})
         events = load(settings, root, keep_time=True)

@@ -17,9 +17,8 @@ MAX_PAIRS = 60_000  # rows are in hashed order, so the first users are a random 
 def sampled(records: Records, metric: str, k: int) -> pd.DataFrame:
     held, items = records.held(), records.history.split.fitted_shape(SEARCH_TEST)[1]
     held = held[: max(1, np.searchsorted(np.cumsum(held), MAX_PAIRS, side="right"))]
-    models = [
-        model for model in records.history.finalists if model not in records.history.outside
-    ]  # lists end too soon
+    outside = records.history.outside  # their lists end too soon
+    models = [model for model in records.history.finalists if model not in outside]
     if not models:
         return pd.DataFrame()
     ranked = records.array(records.runs(models[0], SEARCH_TEST)[0])[: held.sum()]

@@ -28,7 +28,7 @@ def named(records: Records, label: str, beaten: bool = False, when: str = "") ->
     history = records.history
     model = next(model for model in history.finalists if history.label(model) == label)
     notes = ["a later variant"] if tuning.chosen_variants(history, model) else []
-    search = tuning.of_models(records).get(model) if beaten else None
+    search = tuning.of_model(records, model) if beaten and model in history.tunable else None
     if search and search.state == tuning.IMPROVING:
         notes.append(joined(search.verdict, fill("{}", when or ("when its search ended" if search.rising else ""))))
     return fill("{} ({})", label, listed(notes)) if notes else escape(label)

@@ -85,9 +85,7 @@ def _data(study: Recorded, records: Records) -> list[str]:
     return [
         *sentences,
         fill(parts, rule, split.rule["seed"], *records.sizes.sum(axis=0)),
-        "The order of the file stood for time."
-        if split.by_time and "future" not in split.times and split.order
-        else "",
+        "The order of the file stood for time." if split.by_order else "",
         "The histories that are shown count as train here." if split.rule["by"] == "users" else "",
         fill(
             "Only users with both a history and something to find are scored: {:,} on search-test, and {:,} on the "
