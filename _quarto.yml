@@ -1,22 +1,32 @@
-# Quarto's options for every page. `soundcheck render` executes the chapters, then hands them to Quarto with these.
-
-# This section only stops a bare `quarto render`, which would publish the chapters unexecuted. The build replaces it.
+# A Quarto website: https://quarto.org/docs/websites/. Build it with `soundcheck render` or `quarto render`.
 project:
-  output-dir: .soundcheck/bare
-  render: [chapters/*.ipynb]
-  pre-render: >-
-    sh -c "echo 'The chapters must be executed first. Build the site with: soundcheck render' >&2; exit 1"
+  type: website
+  pre-render: soundcheck quarto pre-render  # executes the chapters into studies/, and index.ipynb
+  post-render: soundcheck quarto post-render  # adds the search index, and what an audit needs
+  render: [index.ipynb, "studies/*.ipynb", "studies/*/*.ipynb", "/*.qmd"]
+
+# Each study's place in the bar and its sidebar, the references, and the scripts that draw the figures.
+metadata-files: [studies/_quarto/site.yml]
+
+website:
+  title: Soundcheck
+  page-navigation: true
+  search: false  # Quarto's own needs a server. The box in the bar is Soundcheck's.
 
 lang: en
 link-citations: true
 
+execute:
+  warning: false  # a warning may name a local path
+
 format:
   html:
-    # Without Bootstrap a page stays under 1.5 MB with its charts. The build supplies the template and the styles.
-    theme: none
-    minimal: true
-    section-divs: false
+    # With another theme in place of `default`, the second file keeps it from loading web fonts.
+    theme:
+      light: [default, studies/_quarto/light.scss]
+      dark: [default, studies/_quarto/dark.scss]
+    respect-user-color-scheme: true
+    toc: false
     code-fold: true
-    code-summary: Code
+    anchor-sections: false
     html-math-method: mathml
-    html-table-processing: none

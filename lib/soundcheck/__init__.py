@@ -11,9 +11,9 @@ _HOMES = {
     "Study": "soundcheck.study.lifecycle",
     "UserError": "soundcheck.system.errors",
     "compare": "soundcheck.comparison",
-    "export": "soundcheck.site.paper",
+    "export": "soundcheck.paper",
     "init": "soundcheck.site.first_study",
-    "render": "soundcheck.site.site",
+    "render": "soundcheck.site.render",
 }
 __all__ = list(_HOMES)
 

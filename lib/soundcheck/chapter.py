@@ -2,7 +2,6 @@
 
 import ast
 import html
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
@@ -21,7 +20,8 @@ from soundcheck.record.events import HOLDOUT, SEARCH_TEST
 from soundcheck.record.log import Log
 from soundcheck.record.ranks import Records
 from soundcheck.site import contents, kernel, privacy
-from soundcheck.site.outputs import DATASET, FROM_TOP, KEY, RECOMMENDER
+from soundcheck.site.notebooks import KEY
+from soundcheck.site.outputs import DATASET
 from soundcheck.system.errors import UserError
 from soundcheck.system.settings import read_yaml
 from soundcheck.tables import provenance, recipe
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
     from soundcheck.serve.recommender import Recommender
 
 SETTINGS = [name for name in params.Params.model_fields if name != "root"]
-LONG_CELL = 24  # characters, above which a table's cell may wrap
 
 
 class Chapter:
@@ -109,9 +108,10 @@ class Chapter:
                 "recipe": origin.get("recipe"),
                 "trials": provenance.runs(self.records, origin.get("lines", []), folder),
             }
-        display(kernel.bundle(spec) | {"text/plain": notes["alt"]}, metadata={KEY: notes}, raw=True)
-        # The page puts the caption under the figure itself; this one is for JupyterLab.
-        display({"text/markdown": caption}, metadata={KEY: {"skip": True}}, raw=True)
+        shown = kernel.bundle(spec, notes) | {"text/plain": notes["alt"]}
+        display(shown, metadata={KEY: {"caption": caption}}, raw=True)
+        if not kernel.page:
+            say(caption)
 
     def whom(self, users: int, part: str = SEARCH_TEST) -> text.Markup:
         """How many users a figure is of, and whether they are only a sample."""
@@ -130,7 +130,7 @@ class Chapter:
     @property
     def link(self) -> text.Markup:
         """The study's title, as a link to its front page."""
-        return text.fill(f"[{{}}]({FROM_TOP}{quote(contents.folder_of(self.params))}index.html)", self.title)
+        return text.fill(f"[{{}}](/{quote(contents.folder_of(self.params))}index.html)", self.title)
 
     def related(self) -> list["Chapter"]:
         """The finished study that this one repeats, and those that repeat it."""
@@ -146,7 +146,7 @@ class Chapter:
     def embed(self, export: "Export", example: list[int]) -> None:
         """The recommender that runs in the reader's browser."""
         payload = export.payload() | {"example": example, "words": self.params.words.model_dump()}
-        display({RECOMMENDER: payload, "text/plain": "(In the built site, the recommender appears here.)"}, raw=True)
+        say(kernel.page.recommender(payload) if kernel.page else "(In the built site, the recommender appears here.)")
 
 
 def say(markdown: str) -> None:
@@ -162,15 +162,12 @@ def note(markdown: str) -> None:
 
 def banner(markdown: str) -> None:
     """The line above a page's heading."""
-    display({"text/markdown": str(markdown)}, metadata={KEY: {"banner": True}}, raw=True)
+    say(f"::: {{.banner}}\n{markdown}\n:::")
 
 
 def table(columns: pd.DataFrame | dict[str, Any] | list[dict[str, Any]]) -> None:
-    def classed(cell: re.Match[str]) -> str:
-        return f'<td class="{"long" if len(cell[1]) > LONG_CELL else "short"}">{cell[1]}'
-
     frame = privacy.anonymous(pd.DataFrame(columns))
-    grid = re.sub("<td>([^<]*)", classed, frame.to_html(index=False, border=0, justify="left"))
+    grid = frame.to_html(index=False, border=0, justify="left")
     display({"text/html": grid, "text/plain": frame.to_string()}, raw=True)
 
 

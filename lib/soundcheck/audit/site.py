@@ -11,8 +11,8 @@ from soundcheck.config.params import Params
 from soundcheck.record.history import History
 from soundcheck.record.ranks import Records
 from soundcheck.site import publish
-from soundcheck.site.outputs import MANIFEST, as_csv
-from soundcheck.system import files
+from soundcheck.site.publish import MANIFEST
+from soundcheck.system import files, grids
 
 
 def original_split_hash(params: Params) -> str:
@@ -41,7 +41,7 @@ def figures(params: Params, found: Records, problems: Problems) -> str:
         (path, figure) for path, page in manifest["pages"].items() for figure in page if figure["study"] == params.name
     ]
     for path, figure in drawn:
-        if fault := _fault(site / path, figure, then):
+        if fault := _fault(site, path, figure, then):
             problems.append(f"{figure['id']} of {path} {fault}")
     problems += [
         f"{name} has changed since the build"
@@ -56,19 +56,19 @@ def figures(params: Params, found: Records, problems: Problems) -> str:
     )
 
 
-def _fault(page: Path, figure: dict[str, Any], records: Records) -> str | None:
+def _fault(site: Path, path: str, figure: dict[str, Any], records: Records) -> str | None:
     from soundcheck.tables import recipe
 
-    html = page.read_text(encoding="utf-8") if page.exists() else ""
+    html = (site / path).read_text(encoding="utf-8") if (site / path).exists() else ""
     script = re.search(rf'<script[^>]* id="{figure["id"]}-data"[^>]*>(.*?)</script>', html, re.DOTALL)
     if not script:
         return "is missing"
-    shown, download = json.loads(script[1]), page.parent / figure["csv"]
+    shown, download = json.loads(script[1]), site / figure["csv"]
     if figure["recipe"]:
         made = recipe.plain(recipe.MAKERS[figure["recipe"]["table"]](records, **figure["recipe"]["arguments"]))
         if not _same(shown["columns"], made["columns"]) or not _same(shown["data"], made["data"]):
             return "shows data that the records do not give"
-    if not download.exists() or download.read_bytes() != as_csv(shown["columns"], shown["data"]):
+    if not download.exists() or download.read_bytes() != grids.as_csv([shown["columns"], *shown["data"]]):
         return f"does not match {figure['csv']}"
     return None
 

@@ -7,7 +7,9 @@ from soundcheck import __version__
 from soundcheck.system.errors import refuse_windows, reported
 
 # Each is a module here with `configure` and `run`, which imports nothing heavy until it runs.
-COMMANDS = "demo init inspect split try run status promote unseal render preview upgrade audit export recommend compare"
+COMMANDS = (
+    "demo init inspect split try run status promote unseal render preview quarto upgrade audit export recommend compare"
+)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -26,9 +26,7 @@ def run(args: argparse.Namespace) -> None:
     if not study.params.data.generated:  # this command discards records and unseals without asking
         raise UserError("params/demo.yml names real data. Give that study another name, and use `soundcheck run`.")
     decision = starter.copy_missing(root, "params/decisions/demo.yml")
-    if not any(root.glob("chapters/*.ipynb")):  # an author may have removed some on purpose
-        starter.add_chapters(root, "demo")
-    starter.furnish(root)
+    starter.furnish(root, "demo", chapters=False)
     with files.locked(study.params.work.with_name("demo-command.lock")):
         if _outdated(study.params):
             print("The demo's parameters, its records or the harness have changed, so it starts afresh.")

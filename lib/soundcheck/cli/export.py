@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from soundcheck.site.paper import export
+    from soundcheck.paper import export
 
     choices = {"studies": args.study, "metrics": args.metric, "cutoffs": args.k, "decimals": args.decimals}
     folder = export(args.folder, args.to, figures=not args.no_figures, **choices)

@@ -22,7 +22,7 @@ def refresh(root: Path, no_site: bool) -> None:
 
 
 def build(root: Path, again: bool = False) -> Path:
-    from soundcheck.site.site import render
+    from soundcheck.site.render import render
 
     site = render(root, again)
     print(f"Open {site / 'index.html'}")

@@ -32,9 +32,10 @@ def standing(frame: pd.DataFrame, view: View) -> alt.LayerChart:
     whiskers = (
         base.transform_filter("isValid(datum.low)").mark_rule(strokeWidth=2, yOffset=7).encode(x="low:Q", x2="high:Q")
     )
+    anchor = frame.model[frame.filter(like="low ").isna().all(axis=1)].iloc[0]
     first = (
         alt.Chart()
-        .transform_filter(alt.FieldEqualPredicate(field="model", equal=frame.model[0]))
+        .transform_filter(alt.FieldEqualPredicate(field="model", equal=anchor))
         .mark_rule(strokeDash=[4, 3])
         .encode(x="score:Q")
     )

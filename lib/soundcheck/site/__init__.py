@@ -1,1 +1,1 @@
-"""From notebooks to the site: papermill executes each chapter, and Quarto renders it. Also starting a report."""
+"""From chapters to the site: papermill executes them into a Quarto project, and Quarto renders that."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -10,11 +10,12 @@ from soundcheck.config import params
 from soundcheck.record import siblings
 from soundcheck.record.history import History
 from soundcheck.record.log import Log
-from soundcheck.site.outputs import KEY
-from soundcheck.site.starter import STARTER, read_notebook
+from soundcheck.site import notebooks
+from soundcheck.site.starter import STARTER
 from soundcheck.system.errors import UserError
 from soundcheck.system.settings import read_yaml
 
+FRONT = "index.html"
 NUMBERED = 4  # Figures 1 to 4 are the stock chapters'
 
 
@@ -42,7 +43,18 @@ class Page:
 
     @property
     def folder(self) -> str:
-        return self.path[: self.path.rfind("/") + 1]
+        """Where its files are, and the pages that it links to."""
+        return folder_of(self.study.params) if self.study else "studies/"
+
+    @property
+    def source(self) -> str:
+        """The notebook that Quarto renders."""
+        return self.path.removesuffix(".html") + ".ipynb"
+
+    @property
+    def stem(self) -> str:
+        """How the names of its files begin."""
+        return f"{self.study.params.name}-{self.notebook.stem}" if self.study else self.notebook.stem
 
 
 def studies(root: Path, skipped: list[str] | None = None) -> list[Recorded]:
@@ -95,43 +107,43 @@ def title(study: params.Params) -> str:
     return f"{own} ({study.name})" if own in others else own
 
 
-def own_or_shipped(root: Path, name: str) -> Path:
-    return root / name if (root / name).exists() else STARTER / name
-
-
 def folder_of(study: params.Params) -> str:
     return f"studies/{study.name}/"
 
 
 def pages(root: Path, recorded: list[Recorded]) -> list[Page]:
-    """The first study sits at the top of the site. A reproduction has no chapters, only a place on the shared pages."""
-    notebooks = [_Notebook(path, root) for path in sorted(own_or_shipped(root, "chapters").glob("*.ipynb"))]
-    found: list[Page] = []
-    for study in (study for study in recorded if not study.params.reproduces):
-        own = [notebook for notebook in notebooks if notebook.is_for(study.params.name)]
-        found += _run_of(own, study, folder_of(study.params) if found else "", front=True)
+    """The front page comes first: the one about all the studies, or else the first study's.
+
+    A reproduction has no chapters, only a place on the pages about them all.
+    """
+    folder = root / "chapters" if (root / "chapters").exists() else STARTER / "chapters"
+    chapters, found = [_Chapter(path, root) for path in notebooks.chapters(folder)], list[Page]()
     real = [study for study in recorded if not study.history.split.generated]
     if len(real) > 1 or any(study.params.reproduces for study in real):
-        found += _run_of([notebook for notebook in notebooks if notebook.shared], None, "", front=not found)
-    return found
+        found += _run_of([chapter for chapter in chapters if chapter.shared], None)
+    for study in (study for study in recorded if not study.params.reproduces):
+        found += _run_of([chapter for chapter in chapters if chapter.is_for(study.params.name)], study)
+    if twice := next((page for page in found if sum(page.path == other.path for other in found) > 1), None):
+        raise UserError(f"Two chapters would both make {twice.path}. Rename {twice.notebook.name}.")
+    return [replace(page, path=FRONT) for page in found[:1]] + found[1:]
 
 
-def _run_of(notebooks: list["_Notebook"], study: Recorded | None, folder: str, front: bool) -> Iterator[Page]:
-    figure = NUMBERED + 1
-    for at, notebook in enumerate(notebooks):
-        stem = "index" if front and at == 0 else notebook.path.stem
-        yield Page(notebook.path, notebook.label, study, f"{folder}{stem}.html", figure)
-        figure += notebook.figures
+def _run_of(chapters: list["_Chapter"], study: Recorded | None) -> Iterator[Page]:
+    figure, folder = NUMBERED + 1, folder_of(study.params) if study else "studies/"
+    for at, chapter in enumerate(chapters):
+        stem = "index" if study and at == 0 else chapter.path.stem
+        yield Page(chapter.path, chapter.label, study, f"{folder}{stem}.html", figure)
+        figure += chapter.figures
 
 
-class _Notebook:
+class _Chapter:
     def __init__(self, path: Path, root: Path) -> None:
-        notebook = read_notebook(path)
-        notes, cells = notebook["metadata"][KEY], notebook["cells"]
-        prose = "\n".join(cell["source"] for cell in cells if cell["cell_type"] == "markdown")
-        heading = re.search(r"^# (.+?)\s*(\{.*\})?$", prose, re.MULTILINE)
+        notebook = notebooks.read(path)
+        notes, cells = notebook["metadata"][notebooks.KEY], notebook["cells"]
+        heading = re.search(r"^# (.+?)\s*(\{.*\})?$", notebooks.prose(notebook), re.MULTILINE)
         named = path.stem.lstrip("0123456789-_").replace("-", " ").capitalize() or path.stem
-        self.path, self.label = path, notes.get("label") or (heading[1] if heading else named)
+        title = notes.get("label") or notebooks.front_matter(notebook)[0].get("title")
+        self.path, self.label = path, str(title or (heading[1] if heading else named))
         self.shared = bool(notes.get("all_studies"))
         self.figures = sum(len(re.findall(r"""(\{#|label[:=]\s*["']?)fig-""", cell["source"])) for cell in cells)
         given = notes.get("studies")

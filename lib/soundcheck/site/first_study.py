@@ -119,9 +119,7 @@ def start(root: Path, given: DataSettings, split: str | None, name: str = "study
         ),
     )
     root.mkdir(parents=True, exist_ok=True)
-    if name == "study" or not any(root.glob("chapters/*.ipynb")):  # an author may have removed some on purpose
-        starter.add_chapters(root, name)
-    starter.furnish(root)
+    starter.furnish(root, name, chapters=name == "study")
     files.write(target, text.encode())
     users, _, items = _on_a_timeline(events) if by == "timeline" else (facts.users, 0, facts.items)
     each = sum(model.trial_seconds(users, items, report["pairs"]) for model in models.values())

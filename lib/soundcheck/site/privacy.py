@@ -22,6 +22,11 @@ def note(frame: pd.DataFrame) -> None:
         scores.append(frame.copy())
 
 
+def forget() -> None:
+    handed_out.clear()
+    scores.clear()
+
+
 def anonymous(frame: pd.DataFrame) -> pd.DataFrame:
     """With a running number in place of each id, so that grouping by user still works."""
     if not handed_out or frame.empty:

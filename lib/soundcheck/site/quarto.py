@@ -1,17 +1,16 @@
-"""Finding or installing Quarto, and having it render Markdown pages."""
+"""Finding or installing Quarto, and running it."""
 
 import asyncio
 import functools
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
 from pathlib import Path
-from typing import Any
 
 import platformdirs
-import yaml
 
 from soundcheck.system import files, machine
 from soundcheck.system.errors import UserError
@@ -21,40 +20,29 @@ VERSION = "1.9.38"
 PROGRAMS = {"DENO": "deno", "PANDOC": "pandoc", "ESBUILD": "esbuild", "TYPST": "typst", "DART_SASS": "sass"}
 
 
-def render(pages: dict[str, str], config: dict[str, Any], beside: dict[str, bytes]) -> dict[str, str]:
-    """Each page's HTML, from its Markdown. `beside` holds the files that `config` names.
-
-    Quarto takes brackets and braces in a path for a pattern, so it works on copies, away from the report.
-    """
-    with machine.scratch() as scratch:
-        folder = Path(scratch)
-        project = {"type": "default", "render": [f"{name}.md" for name in pages]}
-        (folder / "_quarto.yml").write_text(yaml.safe_dump({**config, "project": project}), encoding="utf-8")
-        for name, content in beside.items():
-            files.write(folder / name, content)
-        for name, markdown in pages.items():
-            (folder / f"{name}.md").write_text(markdown, encoding="utf-8")
-        _run(folder, list(pages))
-        return {name: (folder / f"{name}.html").read_text(encoding="utf-8") for name in pages}
-
-
-def _run(folder: Path, pages: list[str]) -> None:
+def render(root: Path, *arguments: str) -> None:
+    """Run `quarto render` on a project that is prepared already, so its two steps of ours have nothing to do."""
     command, environment = program()
-    done = subprocess.run(
-        [command, "render"],
-        cwd=folder,
-        env=environment | {"TMPDIR": str(folder)},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-    )
+    with machine.scratch() as scratch:
+        stand_in = Path(scratch, "soundcheck")
+        stand_in.write_text(f'#!/bin/sh\n[ "$1" = quarto ] || exec {shlex.quote(sys.executable)} -m soundcheck "$@"\n')
+        stand_in.chmod(0o755)
+        paths = {"PATH": os.pathsep.join([scratch, environment.get("PATH", "")]), "TMPDIR": scratch}
+        done = subprocess.run(
+            [command, "render", *arguments],
+            cwd=root,
+            env=environment | paths,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+        )
     said = re.sub(r"\x1b\[[\d;]*m", "", done.stderr)
-    # Quarto exits 0 on a citation or cross-reference that it cannot find.
-    problems = re.findall(r"citation \S+ not found|Unable to resolve crossref \S+", said)
-    if done.returncode or problems or not all((folder / f"{name}.html").exists() for name in pages):
-        cause = "; ".join(problems) or " ".join(said[max(said.find("ERROR"), 0) :].split())[:400]
-        raise UserError(f"Quarto could not render the chapters: {cause}. The site is as it was.")
+    # Quarto exits 0 on a citation, a cross-reference or a file that it cannot find.
+    problems = re.findall(r"citation \S+ not found|Unable to resolve crossref \S+|a chapter links to .*", said)
+    if done.returncode or problems:
+        cause = "; ".join(dict.fromkeys(problems)) or " ".join(said[max(said.find("ERROR"), 0) :].split())[:400]
+        raise UserError(f"Quarto could not render the chapters: {cause}.")
 
 
 @functools.cache

@@ -1,7 +1,7 @@
 """The one place where a difference becomes a claim."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy  # its `special` loads on first use
@@ -38,6 +38,14 @@ class Claim:
     @property
     def tested(self) -> bool:
         return self.p is not None
+
+    def reversed(self) -> "Claim":
+        """`second` minus `first`."""
+        low, high = (None if end is None else -end for end in (self.seed_high, self.seed_low))
+        turned = replace(self, first=self.second, second=self.first, wins=self.losses, losses=self.wins)
+        return replace(
+            turned, difference=-self.difference, low=-self.high, high=-self.low, seed_low=low, seed_high=high
+        )
 
 
 @dataclass(frozen=True)

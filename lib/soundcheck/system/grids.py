@@ -1,10 +1,13 @@
-"""Rows of text, headings first, as a table for a terminal, Markdown or LaTeX. Users' text stays text in each.
+"""Rows, headings first, for a terminal, Markdown, LaTeX, a spreadsheet or a script. Users' text stays text in each.
 
 `sides` has an r for each column of numbers; the others are aligned left.
 """
 
+import csv
+import io
+import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 Rows = Sequence[Sequence[str]]
@@ -44,6 +47,18 @@ def latex(rows: Rows, sides: str) -> str:
     for rule in "toprule", "midrule", "bottomrule":
         table = table.replace("\\hline", f"\\{rule}", 1)
     return table
+
+
+def as_csv(rows: Iterable[Sequence[Any]]) -> bytes:
+    """With a byte order mark, for spreadsheets."""
+    out = io.StringIO()
+    csv.writer(out).writerows([inert(cell) for cell in row] for row in rows)
+    return out.getvalue().encode("utf-8-sig")
+
+
+def as_script(value: Any) -> str:
+    """JSON that can neither end its script element nor open a Quarto shortcode."""
+    return json.dumps(value, separators=(",", ":")).replace("<", "\\u003c")
 
 
 def inert(cell: Any) -> Any:

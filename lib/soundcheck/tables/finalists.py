@@ -14,8 +14,10 @@ from soundcheck.tables.recipe import cutoffs, table, views
 
 @table
 def standing(records: Records, part: str, k: int) -> pd.DataFrame:
-    """Best first. `low` and `high` are the interval of the gap to the first model, moved to sit around the score."""
-    order = tuple(records.primary_scores(part))
+    """Best first. `low` and `high` are the interval of the gap to the plan's focus, or else to the first model, moved
+    to sit around the score. That one model has none."""
+    order, focus = tuple(records.primary_scores(part)), records.history.plan.search.focus
+    anchor = focus if focus and focus in order else order[0]
     means, claims = _compared(records, part, k, order)
     rows: dict[str, dict[str, Any]] = {model: {"model": records.history.label(model)} for model in order}
     for model, row in rows.items():
@@ -23,9 +25,10 @@ def standing(records: Records, part: str, k: int) -> pd.DataFrame:
         row["settings"] = "; ".join(map(records.history.settings_text, finalists)) or "none"
         row |= {f"score {view}": scores[model] for view, scores in means.items()}
     for view, family in claims.items():
-        for claim in family[: len(order) - 1]:
-            top = means[view][claim.first]
-            rows[claim.second] |= {f"low {view}": top - claim.high, f"high {view}": top - claim.low}
+        for claim in (claim if claim.first == anchor else claim.reversed() for claim in family):
+            if claim.first == anchor:
+                score = means[view][anchor]
+                rows[claim.second] |= {f"low {view}": score - claim.high, f"high {view}": score - claim.low}
     return pd.DataFrame(rows.values())
 
 

@@ -94,9 +94,11 @@ def finding(records: Records, part: str) -> Markup:
         sentences.append(fill("The study's focus, **{}**, has {:.4f}.", named(records, label), means[label]))
     if beaten:
         first, *others = (named(records, claim.second, beaten=True) for claim in beaten)
-        gap = fill("{0} by {1.difference:.4f} (95% interval {1.low:.4f} to {1.high:.4f})", first, beaten[0])
+        gap = fill("{} by {}", first, margin(beaten[0], means))
         sentences.append(fill("It beats {}, and also {}.", gap, others) if others else fill("It beats {}.", gap))
-    sentences += [fill("{} by {:.4f}.", win(records, claim.first, label), claim.difference) for claim in ahead]
+    sentences += [fill("{} by {}.", win(records, claim.first, label), margin(claim, means)) for claim in ahead[:1]]
+    if ahead[1:]:
+        sentences.append(fill("It also loses to {}.", [named(records, claim.first) for claim in ahead[1:]]))
     if twins := [claim.second for claim in level if _identical(claim)]:
         sentences.append(fill("Its score is exactly that of {} for everyone.", twins))
     if close := [claim for claim in level if not claim.withheld and not _identical(claim)]:
@@ -105,6 +107,7 @@ def finding(records: Records, part: str) -> Markup:
         sentences.append(
             fill(template, rivals, "a gap" if len(close) == 1 else "gaps", max(c.detectable for c in close))
         )
+        sentences.append(fill("Its gap to {} is {}.", close[0].second, margin(close[0], means)))
     if withheld := [claim for claim in level if claim.withheld]:
         sentences.append(fill("No claim is made about {}: {}.", [c.second for c in withheld], withheld[0].withheld))
     if len(means) > 1:
@@ -113,6 +116,14 @@ def finding(records: Records, part: str) -> Markup:
         state = "no finalist has a score on the holdout" if history.closed else "the holdout is still sealed"
         sentences.append(fill("These scores were used for selection, and {}.", state))
     return joined(*sentences, failed(records), *cautions(records, part))
+
+
+def margin(claim: stats.Claim, means: dict[str, float]) -> Markup:
+    """A gap, and with its interval as shares of the second model's score, unless that is zero."""
+    if not (base := means[claim.second]):
+        return fill("{0.difference:.4f} (95% interval {0.low:.4f} to {0.high:.4f})", claim)
+    shares = (value / base for value in (claim.difference, claim.low, claim.high))
+    return fill("{:.4f}, or {:.1%} (95% interval {:.1%} to {:.1%})", claim.difference, *shares)
 
 
 def cut_short(history: History, part: str, k: int) -> list[Markup]:
@@ -282,6 +293,6 @@ def _front(records: Records, part: str) -> tuple[str, list[stats.Claim], list[st
     order, focus = list(records.primary_scores(part)), records.history.plan.search.focus
     label = records.history.label(focus if focus and focus in order else order[0])
     own = [claim for claim in labelled(records, part) if label in (claim.first, claim.second)]
-    level = [c if c.first == label else replace(c, first=label, second=c.first) for c in own if not c.real]
+    level = [claim if claim.first == label else claim.reversed() for claim in own if not claim.real]
     real = [claim for claim in own if claim.real]
     return label, [c for c in real if c.first == label], level, [c for c in real if c.second == label]

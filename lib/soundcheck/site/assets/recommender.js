@@ -204,13 +204,13 @@
   }
 
   // The weights load when the reader first reaches the recommender, by scrolling or by keyboard.
-  const root = document.getElementById("recommender");
+  const root = document.getElementById("recommender"), weights = root.querySelector("a").href;
   root.append(element("button", { type: "button" }, "Loading the recommender…"));
   const watch = new IntersectionObserver(async (entries) => {
     if (!entries.some((entry) => entry.isIntersecting)) return;
     watch.disconnect();
     try {
-      const model = unpack(await loadData(root.dataset.weights, "soundcheckWeights"));
+      const model = unpack(await loadData(weights, "soundcheckWeights"));
       const focused = root.contains(document.activeElement);
       start(root, model);
       if (focused) root.querySelector("input, button").focus();

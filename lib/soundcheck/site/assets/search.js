@@ -1,16 +1,20 @@
 // The search box. Its index loads at the first key.
 (() => {
-  const site = new URL("..", document.currentScript.src);
-  const [box, list] = ["search", "found"].map((id) => document.getElementById(id));
+  const meta = (name) => document.querySelector(`meta[name="${name}"]`)?.content;
+  const site = new URL(meta("quarto:offset") ?? ".", location);
+  const box = element("input", { id: "search", type: "search", placeholder: "Search", ariaLabel: "Search the report", autocomplete: "off" });
+  const list = element("ul", { id: "found", ariaLive: "polite", hidden: true });
+  const place = document.querySelector(".quarto-navbar-tools") ?? document.querySelector("main > *");
+  place.before(element("div", { className: "finding", role: "search" }, box, list));
   const fold = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
   // A light stem, so that "recommender" finds "recommendation".
   const stem = (word) => fold(word).replace(/(?<=.{5})(ations?|ers?|ing|ed|s)$/, "");
   const split = MiniSearch.getDefault("tokenize");
   const tokenize = (text) => [...split(text), ...(text.match(/\w+(-\w+)+/g) ?? []).map((word) => word.replaceAll("-", ""))];
-  const here = (entry) => new URL(entry.folder || ".", site).href === new URL(".", location).href;
+  const here = (entry) => entry.folder === meta("soundcheck:folder");
 
   async function load() {
-    const entries = await loadData(new URL("assets/search-index.js", site), "soundcheckIndex");
+    const entries = await loadData(new URL("search-index.js", site), "soundcheckIndex");
     const index = new MiniSearch({ fields: ["chapter", "heading", "text"], tokenize, processTerm: stem });
     index.addAll(entries.map((entry, id) => ({ ...entry, id })));
     const options = {

@@ -1,24 +1,11 @@
-// The theme, the view in the address, links to copy and narrow tables.
-// A classic script, like all of the site's, so that it runs from file:// too.
+// The view in the address, links to copy, narrow tables, and what Quarto leaves undone on file://.
+// A classic script, like all of ours, so that it runs from there too.
 (() => {
-  const page = document.documentElement;
-  const systemDark = matchMedia("(prefers-color-scheme: dark)");
-
-  function setTheme(theme) {
-    page.dataset.theme = theme ?? (systemDark.matches ? "dark" : "light");
+  const fromFile = location.protocol === "file:", all = (selector) => document.querySelectorAll(selector);
+  document.documentElement.classList.add("scripted");
+  for (const script of fromFile ? [] : all("script[type=held-back]")) {
+    document.write(`<script type="module" src="${script.src}"></script>`); // so that they run before the page is ready
   }
-  // Storage can be forbidden, and then a choice lasts for one page.
-  function remembered(theme) {
-    try {
-      if (theme) localStorage.setItem("soundcheck-theme", theme);
-      return localStorage.getItem("soundcheck-theme");
-    } catch {
-      return theme;
-    }
-  }
-  page.classList.add("scripted");
-  setTheme(remembered());
-  systemDark.addEventListener("change", () => setTheme(remembered()));
 
   // Text only ever enters a page as text.
   window.element = (tag, properties, ...children) => {
@@ -58,33 +45,40 @@
     const content = new Blob([await loadData(`${href}.js`, "soundcheckNotebook")], { type: "application/x-ipynb+json" });
     element("a", { href: URL.createObjectURL(content), download: decodeURIComponent(href.split("/").pop()) }).click();
   }
-  if (location.protocol === "file:") document.addEventListener("click", save);
+  if (fromFile) document.addEventListener("click", save);
+
+  // From file://, Quarto forgets the reader's theme at every page.
+  function keepTheme() {
+    const dark = () => `${document.body.classList.contains("quarto-dark")}`;
+    const toggle = document.querySelector(".quarto-color-scheme-toggle");
+    if (toggle && (localStorage.getItem("soundcheck-dark") ?? dark()) !== dark()) toggle.click();
+    toggle?.addEventListener("click", () => localStorage.setItem("soundcheck-dark", dark()));
+  }
 
   // A table that is too wide becomes a card for each row, so that no column is out of sight.
   function fit(table) {
     const headings = [...table.querySelectorAll("thead th")].map((cell) => cell.textContent);
     const rows = [...table.querySelectorAll("tbody tr")];
     if (!rows.every((row) => row.cells.length === headings.length)) return;
-    for (const row of rows) [...row.cells].forEach((cell, at) => (cell.dataset.heading = headings[at]));
+    for (const row of rows) {
+      [...row.cells].forEach((cell, at) => {
+        cell.dataset.heading = headings[at];
+        cell.classList.add(cell.textContent.length > 24 ? "long" : "short");
+      });
+    }
     table.classList.remove("cards");
     table.classList.toggle("cards", table.scrollWidth > table.parentNode.clientWidth + 1);
   }
 
   addEventListener("DOMContentLoaded", () => {
-    const all = (selector) => document.querySelectorAll(selector);
-    document.getElementById("theme").onclick = () => setTheme(remembered(page.dataset.theme === "dark" ? "light" : "dark"));
-    for (const heading of all("main :is(h2, h3)[id]")) addLink(heading, heading.id);
+    for (const heading of all("main section[id] > :is(h2, h3):not(.anchored, .quarto-appendix-heading)")) addLink(heading, heading.parentNode.id);
     for (const caption of all("figcaption")) {
-      const figure = caption.parentNode.closest("[id]:not(main)");
+      const figure = caption.parentNode.closest("[id]:not(main, section)");
       if (figure) addLink(caption.querySelector(".sources") ?? caption, figure.id);
     }
-    const fitAll = () => all(".scrolls table").forEach(fit);
+    const fitAll = () => all("main table").forEach(fit);
     addEventListener("resize", fitAll);
     fitAll();
+    if (fromFile) keepTheme();
   });
-  // The list of chapters is folded on a narrow screen before the first paint, and stays open without scripts.
-  const wide = matchMedia("(min-width: 74rem)");
-  const fold = () => document.querySelector(".chapters details")?.toggleAttribute("open", wide.matches);
-  wide.addEventListener("change", fold);
-  new MutationObserver((_, watch) => fold() !== undefined && watch.disconnect()).observe(page, { childList: true, subtree: true });
 })();

@@ -11,7 +11,6 @@ from soundcheck.record import tuning
 from soundcheck.record.events import HOLDOUT
 from soundcheck.record.ranks import Records
 from soundcheck.site.contents import Recorded
-from soundcheck.site.outputs import as_csv
 from soundcheck.stats import results as table
 from soundcheck.system import grids
 from soundcheck.text import claims
@@ -38,7 +37,7 @@ def results(studies: list[Recorded], metrics: Sequence[str], cutoffs: Sequence[i
     return {
         "results.tex": _floated(table.latex(blocks, decimals), caption, "results").encode(),
         "results.md": f"{table.markdown(blocks, decimals)}\n\n{grids.markdown_text(caption)}\n".encode(),
-        "results.csv": as_csv(["data set", "part", "model", "metric", "score", "beats"], rows),
+        "results.csv": grids.as_csv([["data set", "part", "model", "metric", "score", "beats"], *rows]),
     }
 
 

@@ -15,7 +15,7 @@ from soundcheck.record.history import History
 from soundcheck.record.ranks import Records
 from soundcheck.search import stopping
 from soundcheck.search.proposals import STARTS
-from soundcheck.site import build
+from soundcheck.site import project
 from soundcheck.site.contents import Recorded
 from soundcheck.system import grids
 from soundcheck.text import claims, counted, fill
@@ -47,7 +47,7 @@ def written(root: Path, studies: list[Recorded]) -> dict[str, bytes]:
         paragraphs.append(fill("**{}.** {}", study.title, text.joined(*sentences)))
     page = "---\nbibliography: methods.bib\n---\n\n" + "\n\n".join(paragraphs) + "\n"
     cited = set(re.findall(r"\[@([^\]]+)\]", page))
-    entries = re.split(r"(?m)^\s*(?=@\w+\s*\{)", "\n".join(part.decode() for part in build.references(root, studies)))
+    entries = re.split(r"(?m)^\s*(?=@\w+\s*\{)", project.references(root, studies))
     by_key = {found[1]: entry.strip() for entry in entries if (found := re.match(r"@\w+\s*\{\s*([^,\s]+)", entry))}
     return {
         "methods.md": re.sub(r"(\w?)&#(\d+);", _readable, page).encode(),

@@ -1,15 +1,14 @@
-"""A paper's experimental section, from the records: tables, a methods paragraph and figures."""
+"""A paper's experimental section, from the records: tables, a methods paragraph, figures and each study's PDF."""
 
-import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
 import eval_core
 from soundcheck.config.params import MAX_K
-from soundcheck.site import contents, publish
-from soundcheck.site.paper import methods, tables
-from soundcheck.system import files, machine
+from soundcheck.paper import methods, pictures, printed, tables
+from soundcheck.site import contents, project, publish
+from soundcheck.system import files
 from soundcheck.system.errors import UserError
 
 MANIFEST = "soundcheck-export.json"
@@ -36,17 +35,12 @@ def export(
     made = tables.results(chosen, metrics or eval_core.METRICS, cutoffs, decimals)
     made |= tables.settings(chosen) | methods.written(root, chosen)
     _refuse_edited(to)
-    publish.refuse_overwriting(to, made, MANIFEST)
     if figures:
-        from soundcheck.site.paper.figures import drawn
-
-        made |= drawn(root, recorded, chosen)
-    with machine.scratch() as scratch:
-        for name, content in made.items():
-            files.write(Path(scratch, name), content)
-        listed = {name: files.sha256(Path(scratch, name)) for name in made}
-        Path(scratch, MANIFEST).write_text(json.dumps({"files": listed}, indent=1), encoding="utf-8")
-        publish.update(to, Path(scratch), MANIFEST)
+        with files.locked(project.cache(root) / "lock"):
+            prepared = project.prepare(root)
+            made |= pictures.drawn(prepared, [study.params.name for study in chosen])
+            made |= printed.pdfs(prepared, [study.params.name for study in chosen])
+    publish.update(to, made, MANIFEST)
     return to
 
 

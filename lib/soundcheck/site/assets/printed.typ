@@ -1,0 +1,6 @@
+#show heading.where(level: 1): set text(size: 1.3em)
+#show heading.where(level: 1): set block(above: 2em, below: 0.9em)
+#show heading.where(level: 2): set block(above: 1.5em, below: 0.8em)
+#show table: set text(size: 0.85em)
+#show table: set par(justify: false)
+#show image: set align(center)
