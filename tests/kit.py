@@ -172,7 +172,7 @@ def told(chapter, path, **view):
     with (
         contextlib.chdir(path.parents[1]),
         patch.object(module, "display", display),
-        patch.object(kernel, "building", True),
+        patch.object(kernel, "bundle", lambda spec, notes: {}),
     ):
         exec(first, namespace)
         namespace |= {"name": namespace["name"] and path.stem, **view}

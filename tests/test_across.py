@@ -50,9 +50,9 @@ def test_the_closing_page_names_what_carries_over_and_what_survived(report):
 
 def test_a_repeat_takes_the_first_studys_place_and_each_links_to_the_other(report):
     assert [study.params.name for study in contents.studies(report.parents[1])] == ["then", "other", "first"]
-    assert "It repeats [first](site:studies/first/index.html)" in told("findings", report)
+    assert "It repeats [first](/studies/first/index.html)" in told("findings", report)
     said = told("findings", report.with_stem("first"))
-    assert "repeats this one: [then](site:studies/then/index.html). Among 5 models, it found: GF-CF beats every" in said
+    assert "repeats this one: [then](/studies/then/index.html). Among 5 models, it found: GF-CF beats every" in said
     assert "repeats" not in told("findings", report.with_stem("other"))
 
 

@@ -10,15 +10,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from soundcheck.site.upgrade import upgrade
+    from soundcheck.site.starter import upgrade
 
-    replaced = upgrade(args.folder)
-    if not replaced:
+    aside, edited = upgrade(args.folder)
+    if not edited:
         print("The stock chapters are up to date.")
         return
-    for one in replaced:
-        print(f"Replaced {one.chapter}" + (", which you had edited" if one.edited else ""))
-    print(f"The old copies are in {replaced[0].old_copy.parent}, which is not rendered.")
-    if any(one.edited is not False for one in replaced):
+    for path in edited:
+        print(f"Replaced {path}" + (", which you may have edited" if edited[path] else ""))
+    print(f"The old copies are in {aside}, which is not rendered.")
+    if any(edited.values()):
         print("Any edits of yours are only in those copies: carry them over by hand.")
     print("Next: soundcheck render")

@@ -1,6 +1,5 @@
 """Each study's chapters as one PDF, which Quarto sets with Typst."""
 
-import json
 from pathlib import Path
 
 from soundcheck.site import notebooks, quarto
@@ -30,8 +29,8 @@ def pdfs(project: Project, studies: list[str]) -> dict[str, bytes]:
             "soundcheck": {"folder": pages[0].folder},
         }
         try:
-            Path(root, f"{SOURCE}.ipynb").write_text(json.dumps(notebooks.of_cells(cells, **options)))
-            quarto.render(root, f"{SOURCE}.ipynb")
+            Path(root, f"{SOURCE}.ipynb").write_bytes(notebooks.as_bytes(notebooks.of_cells(cells, **options)))
+            quarto.render(root, [f"{SOURCE}.ipynb"])
             made[f"{name}.pdf"] = Path(root, f"{SOURCE}.pdf").read_bytes()
         finally:
             for ending in "ipynb", "typ", "pdf":

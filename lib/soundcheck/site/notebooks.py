@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+import nbformat
 import yaml
 
 from soundcheck.system.errors import UserError
@@ -50,6 +51,10 @@ def of_cells(cells: list[dict[str, Any]], **options: Any) -> Notebook:
     metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
     cells = [{key: value for key, value in cell.items() if key != "id"} for cell in cells]
     return {"cells": opening + cells if options else cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 4}
+
+
+def as_bytes(notebook: Notebook) -> bytes:
+    return nbformat.v4.writes(nbformat.from_dict(notebook), indent=None).encode()
 
 
 def front_matter(notebook: Notebook) -> tuple[dict[str, Any], list[dict[str, Any]]]:

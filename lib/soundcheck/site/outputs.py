@@ -60,7 +60,7 @@ class PageFiles:
             f'```{{=html}}\n<div class="chart" data-alt="{alt}"></div>'
             f'<script type="application/json" id="{anchor}-data">{embedded}</script>'
             f'<img class="still" loading="lazy" src="{still}" alt="{alt}">\n```\n\n'
-            f'::: {{.content-hidden when-format="html"}}\n![]({still})\n:::\n\n'
+            f'::: {{.content-hidden when-format="html"}}\n![]({still}){{width=90%}}\n:::\n\n'
         )
         sources = " ".join(f'<a href="{path}" download>{text}</a>' for text, path in links.items())
         sources = f"[{sources}]{{.sources}}"

@@ -63,7 +63,7 @@ def prepare(root: Path, again: bool = False) -> Project:
     for page in pages:
         beside = publish.below(project.folders[page.path] / "files")
         made |= {page.folder + name: path.read_bytes() for name, path in beside.items()}
-        made[page.source] = json.dumps(_page(project, page)).encode()
+        made[page.source] = notebooks.as_bytes(_page(project, page))
     files.keep_out_of_git(root / "studies", *sorted({f"/{name.split('/')[1]}" for name in made if "/" in name}))
     publish.update(root, made, GENERATED)
     return project
@@ -147,7 +147,7 @@ def _site(project: Project) -> dict[str, Any]:
         ],
     }
     return {
-        "project": {"resources": ["studies/**/*.ipynb.js"]},
+        "project": {"resources": ["/studies/**/*.ipynb.js"]},
         "website": {part: ours for part, ours in website.items() if given.get(part) is not False},
         "bibliography": [f"{SHARED}/references.bib"],
         "filters": [{"at": "pre-ast", "path": f"{SHARED}/site.lua"}],

@@ -20,17 +20,18 @@ VERSION = "1.9.38"
 PROGRAMS = {"DENO": "deno", "PANDOC": "pandoc", "ESBUILD": "esbuild", "TYPST": "typst", "DART_SASS": "sass"}
 
 
-def render(root: Path, *arguments: str) -> None:
+def render(root: Path, inputs: list[str], *options: str) -> None:
     """Run `quarto render` on a project that is prepared already, so its two steps of ours have nothing to do."""
     command, environment = program()
     with machine.scratch() as scratch:
+        Path(scratch, "report").symlink_to(root)  # Quarto takes brackets and braces in a path for a pattern
         stand_in = Path(scratch, "soundcheck")
         stand_in.write_text(f'#!/bin/sh\n[ "$1" = quarto ] || exec {shlex.quote(sys.executable)} -m soundcheck "$@"\n')
         stand_in.chmod(0o755)
         paths = {"PATH": os.pathsep.join([scratch, environment.get("PATH", "")]), "TMPDIR": scratch}
         done = subprocess.run(
-            [command, "render", *arguments],
-            cwd=root,
+            [command, "render", *(f"report/{name}" for name in inputs), *options],
+            cwd=scratch,
             env=environment | paths,
             stdin=subprocess.DEVNULL,
             capture_output=True,

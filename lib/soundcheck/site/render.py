@@ -58,13 +58,13 @@ def _render_stale(project: Project, again: bool) -> None:
     lost = any(sha is None and name not in then["generated"] for name, sha in copies.items())
     if then.get("common") != now["common"] or lost or 2 * len(stale) > len(project.pages) + 1:
         shutil.rmtree(out, ignore_errors=True)
-        quarto.render(root, "--output-dir", RENDERED)
+        quarto.render(root, ["."], "--output-dir", RENDERED)
     elif stale:
         others = "".join(path.read_text("utf-8") for path in {*out.rglob("*.html")} - {out / p.path for p in stale})
         for name in copies:  # Quarto copies again what the stale pages still need
             if Path(name).name not in others and quote(Path(name).name) not in others:
                 (out / name).unlink()
-        quarto.render(root, *(page.source for page in stale), "--output-dir", RENDERED)
+        quarto.render(root, [page.source for page in stale], "--output-dir", RENDERED)
     copied = {name: path for name, path in publish.below(out).items() if (root / name).is_file()}
     now |= {"copies": hashes(root, copied), "generated": generated}
     for name, sha in now["copies"].items():

@@ -112,6 +112,10 @@ return {
     Span = function(span) if not html and span.classes:includes("sources") then return {} end end,
     Div = function(div)
       if div.classes:includes("shown") then return figure(div) end
+      if not html and div.classes:includes("banner") then
+        if needs.no_banner then return {} end
+        needs.no_banner = true -- once is enough in print
+      end
       if not html and (div.classes:includes("note") or div.classes:includes("banner")) then
         return wrapped("#text(size: 0.9em, fill: luma(90))[", div.content, "]")
       end
