@@ -19,7 +19,7 @@ import eval_core
 from soundcheck.config import params
 from soundcheck.data import sources
 from soundcheck.data.events import Events
-from soundcheck.record import dates, overlap, parts, ranks, siblings
+from soundcheck.record import dates, harness, overlap, parts, ranks, siblings
 from soundcheck.record.events import HOLDOUT, SEARCH_TEST
 from soundcheck.record.history import History
 from soundcheck.record.log import Log
@@ -49,9 +49,9 @@ def ensure(study: params.Params, *, whole: bool = False, download: bool = True, 
         if not history.unsealed:  # a study that is past its unsealing keeps the split that it had
             study.split.suits(study.data)
         stored = json.loads((folder / INDEX).read_bytes()) if (folder / INDEX).exists() and not afresh else {}
-        settings = files.digest([study.split_hash, files.harness()])
+        settings = files.digest([study.split_hash, harness.stamp()])
         damaged = {name for name, sha in stored.get("files", {}).items() if not files.intact(folder / name, sha)}
-        same = stored.get("settings") in {files.digest([study.split_hash, stamp]) for stamp in files.harnesses()}
+        same = stored.get("settings") in {files.digest([study.split_hash, stamp]) for stamp in harness.accepted()}
         usable = same and damaged <= (set() if whole or history.unsealed else set(SEALED.values()))
         try:
             source = list(map(sources.fingerprint, sources.locate(study.data, study.root, download and not usable)))

@@ -9,7 +9,7 @@ from scipy import sparse
 import eval_core
 from soundcheck.models import MODELS
 from soundcheck.models.linear import Weights
-from soundcheck.record import events, ranks
+from soundcheck.record import events, harness, ranks
 from soundcheck.record.events import HOLDOUT, SEARCH_TEST
 from soundcheck.record.log import Log
 from soundcheck.serve.recommender import Recommender
@@ -106,7 +106,7 @@ class Planted:
         searches = {m: [events.PlannedSearch(seed=100 * n) for n in numbers[m]] for m in numbers}
         plan = events.Plan(
             searches=max(map(len, searches.values())),
-            harness=files.harness(),
+            harness=harness.stamp(),
             spec=spec,
             spec_hash=files.digest(spec),
             models={

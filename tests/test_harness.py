@@ -7,17 +7,18 @@ from kit import ROOT, random_matrix
 from scipy import sparse
 
 import eval_core
+from soundcheck.record import harness
 from soundcheck.system import files
 
 
 def test_the_harness_is_frozen():
     """Changing eval_core.py strands every unfinished study. Do it only on purpose, and say so in the changelog."""
-    assert files.harness() == "998a57cb2ca9bbcee1855c3edf7cac58344488ea11a71965fdd07e2830bdeddb" == files.SUCCESSOR
+    assert harness.stamp() == "998a57cb2ca9bbcee1855c3edf7cac58344488ea11a71965fdd07e2830bdeddb" == harness.SUCCESSOR
 
 
 def test_the_stamp_ignores_the_kind_of_newline(tmp_path):
     (tmp_path / "copy.py").write_bytes((ROOT / "eval_core.py").read_bytes().replace(b"\n", b"\r\n"))
-    assert files.text_hash((tmp_path / "copy.py").read_bytes()) == files.harness()
+    assert files.text_hash((tmp_path / "copy.py").read_bytes()) == harness.stamp()
 
 
 def test_the_harness_imports_nothing_of_ours():

@@ -15,9 +15,9 @@ from test_audit import failures
 
 from soundcheck import Study
 from soundcheck.config import params
+from soundcheck.record import harness
 from soundcheck.search.trial import Job
 from soundcheck.study import runner, splitter
-from soundcheck.system import files
 
 
 def unpacked(folder, record_format):
@@ -105,7 +105,7 @@ def test_it_opens_finishes_upgrades_renders_and_audits(report):
 def test_this_harness_gives_the_released_split_ranks_and_scores(report):
     study = Study(report / "params" / "sealed.yml")
     split, history = splitter.split(study.params), study.history
-    assert history.harness == files.RELEASED_HARNESS != files.harness() and split.hashes == history.split.hashes
+    assert history.harness == harness.RELEASED != harness.stamp() and split.hashes == history.split.hashes
     data = runner.data_for(study.params, split, "search_test")
     for model in "popularity", "bm25":  # whose sums do not depend on the processor
         (run,) = history.runs(model, "search_test")

@@ -12,7 +12,7 @@ _HOMES = {
     "UserError": "soundcheck.system.errors",
     "compare": "soundcheck.comparison",
     "export": "soundcheck.paper",
-    "init": "soundcheck.site.first_study",
+    "init": "soundcheck.start",
     "render": "soundcheck.site.render",
 }
 __all__ = list(_HOMES)

@@ -3,7 +3,7 @@
 import ast
 import html
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote
 
 import altair as alt
@@ -15,21 +15,20 @@ from soundcheck.config import params
 from soundcheck.config.view import View
 from soundcheck.figures import style
 from soundcheck.models import FLOOR, MODELS
-from soundcheck.record import siblings
 from soundcheck.record.events import HOLDOUT, SEARCH_TEST
 from soundcheck.record.log import Log
 from soundcheck.record.ranks import Records
+from soundcheck.serve.browser import Export
+from soundcheck.serve.recommender import Recommender
 from soundcheck.site import contents, kernel, privacy
 from soundcheck.site.notebooks import KEY
 from soundcheck.site.outputs import DATASET
+from soundcheck.study import guards, served, splitter
+from soundcheck.study.lifecycle import Study
 from soundcheck.system.errors import UserError
 from soundcheck.system.settings import read_yaml
 from soundcheck.tables import provenance, recipe
 from soundcheck.text import claims
-
-if TYPE_CHECKING:
-    from soundcheck.serve.browser import Export
-    from soundcheck.serve.recommender import Recommender
 
 SETTINGS = [name for name in params.Params.model_fields if name != "root"]
 
@@ -121,8 +120,6 @@ class Chapter:
 
     def per_user(self, part: str | None = None, k: int | None = None) -> pd.DataFrame:
         """Each finalist's scores per user. On the site, a running number stands in for each id."""
-        from soundcheck.study.lifecycle import Study
-
         frame = Study(self.params).per_user(part, k or self.view.k)
         privacy.note(frame)
         return frame
@@ -137,13 +134,11 @@ class Chapter:
         others = contents.related(self.params, contents.studies(self.params.root))
         return [Chapter(other.params) for other in others if not other.params.reproduces]
 
-    def recommender(self) -> "Recommender | None":
+    def recommender(self) -> Recommender | None:
         """The closed study's recommender, if its source data is at hand."""
-        from soundcheck.study import served
-
         return served.at_hand(self.params)
 
-    def embed(self, export: "Export", example: list[int]) -> None:
+    def embed(self, export: Export, example: list[int]) -> None:
         """The recommender that runs in the reader's browser."""
         payload = export.payload() | {"example": example, "words": self.params.words.model_dump()}
         say(kernel.page.recommender(payload) if kernel.page else "(In the built site, the recommender appears here.)")
@@ -225,15 +220,10 @@ def _resolved(given: dict[str, Any]) -> params.Params:
 
 def _bring_up_to_date(study: params.Params, overridden: bool) -> None:
     history = Log(study.records).history
-    if reason := siblings.resealed(history, study):
-        raise UserError(reason)
+    guards.never_resealed(history, study)
     if not history.reportable:
-        from soundcheck.study.lifecycle import Study
-
         Study(study).run()
     elif overridden:
-        from soundcheck.study import guards, splitter
-
         guards.same_plan(history, study)
         if history.split.settings != study.split_hash:
             splitter.split(study)  # it refuses settings that give another split

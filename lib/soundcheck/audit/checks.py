@@ -4,11 +4,11 @@ import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from soundcheck.audit import site
-from soundcheck.audit.problems import Problems, Skipped
+from soundcheck.audit import Problems, Skipped, site
+from soundcheck.audit import replay as again
 from soundcheck.config import space
 from soundcheck.config.params import Params
-from soundcheck.record import events, ranks, siblings
+from soundcheck.record import events, harness, ranks, siblings
 from soundcheck.record.events import HOLDOUT, SEARCH_TEST
 from soundcheck.record.history import History
 from soundcheck.record.log import Log
@@ -51,8 +51,6 @@ def audit(params: Params, replay: bool = False) -> Iterator[Finding]:
         "figures": site.figures,
     }
     if replay:
-        from soundcheck.audit import replay as again
-
         checks |= {"replayed split": again.split, "replayed finalists": again.finalists}
     for name, check in checks.items():
         problems: Problems = []
@@ -146,12 +144,12 @@ def _harness(params: Params, found: Records, problems: Problems) -> str:
     history = found.history
     stamps = [entry.harness for entry in history.entries if isinstance(entry, events.Plan | events.Harness)]
     changes = {(old, new) for old, new in itertools.pairwise(stamps) if old != new}
-    if not stamps or changes - {(files.RELEASED_HARNESS, files.SUCCESSOR)}:
+    if not stamps or changes - {(harness.RELEASED, harness.SUCCESSOR)}:
         problems.append(f"the log carries {len(set(stamps))} different stamps")
-    elif not history.closed and history.harness not in files.harnesses():
+    elif not history.closed and history.harness not in harness.accepted():
         problems.append("eval_core.py has changed since the plan of this unfinished study was registered")
-    if history.harness == files.harness():
-        return f"the study is stamped with this eval_core.py ({files.harness()[:12]})"
+    if history.harness == harness.stamp():
+        return f"the study is stamped with this eval_core.py ({harness.stamp()[:12]})"
     return f"stamped with an earlier eval_core.py ({history.harness[:12]}); its scores are checked with this one"
 
 

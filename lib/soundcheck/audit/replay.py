@@ -1,6 +1,6 @@
 """Making the split and the finalists again from the source data. Only what the log already holds is scored."""
 
-from soundcheck.audit.problems import Problems, Skipped
+from soundcheck.audit import Problems, Skipped
 from soundcheck.config.params import Params
 from soundcheck.record import parts
 from soundcheck.record.events import HOLDOUT, SEARCH_TEST

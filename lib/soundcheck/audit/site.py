@@ -6,13 +6,14 @@ import re
 from pathlib import Path
 from typing import Any
 
-from soundcheck.audit.problems import Problems, Skipped
+from soundcheck.audit import Problems, Skipped
 from soundcheck.config.params import Params
 from soundcheck.record.history import History
 from soundcheck.record.ranks import Records
 from soundcheck.site import publish
 from soundcheck.site.publish import MANIFEST
 from soundcheck.system import files, grids
+from soundcheck.tables import recipe
 
 
 def original_split_hash(params: Params) -> str:
@@ -57,8 +58,6 @@ def figures(params: Params, found: Records, problems: Problems) -> str:
 
 
 def _fault(site: Path, path: str, figure: dict[str, Any], records: Records) -> str | None:
-    from soundcheck.tables import recipe
-
     html = (site / path).read_text(encoding="utf-8") if (site / path).exists() else ""
     script = re.search(rf'<script[^>]* id="{figure["id"]}-data"[^>]*>(.*?)</script>', html, re.DOTALL)
     if not script:

@@ -1,27 +1,34 @@
 """Offline recommender studies with a sealed holdout, published as an interactive report."""
 
 import argparse
-import importlib
 
 from soundcheck import __version__
+from soundcheck.cli import data, report, study
+from soundcheck.cli.arguments import ARGUMENTS
 from soundcheck.system.errors import refuse_windows, reported
 
-# Each is a module here with `configure` and `run`, which imports nothing heavy until it runs.
-COMMANDS = (
-    "demo init inspect split try run status promote unseal render preview quarto upgrade audit export recommend compare"
-)
+# None of them imports anything heavy until it runs.
+COMMANDS = [
+    *(study.demo, data.init, data.inspect, study.split, study.try_, study.run, study.status, study.promote),
+    *(study.unseal, report.render, report.preview, report.quarto, report.upgrade, report.audit, report.export),
+    *(study.recommend, data.compare),
+]
+
+
+def parser() -> argparse.ArgumentParser:
+    whole = argparse.ArgumentParser(prog="soundcheck", description=__doc__)
+    whole.add_argument("--version", action="version", version=f"soundcheck {__version__}")
+    commands = whole.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command in COMMANDS:
+        one = commands.add_parser(command.__name__.rstrip("_"), help=command.__doc__, description=command.__doc__)
+        one.set_defaults(command=command)
+        for names, options in ARGUMENTS[command]:
+            one.add_argument(*names.split(), **options)
+    return whole
 
 
 def main(arguments: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(prog="soundcheck", description=__doc__)
-    parser.add_argument("--version", action="version", version=f"soundcheck {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name in COMMANDS.split():
-        module = importlib.import_module(f"{__name__}.{name}")
-        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
-        module.configure(command)
-        command.set_defaults(command=module.run)
-    args = parser.parse_args(arguments)
+    args = parser().parse_args(arguments)
     with reported():
         refuse_windows()
         args.command(args)

@@ -13,13 +13,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 import eval_core
-from soundcheck import stats
+from soundcheck import results_table, stats
 from soundcheck.comparison import lists
 from soundcheck.comparison.roles import Options
 from soundcheck.config.view import metric_name
 from soundcheck.data.keep import refuse_unseen
 from soundcheck.data.text import COMPRESSED
-from soundcheck.stats import results
 from soundcheck.stats.lists import borne_out, scored
 from soundcheck.survey.sheet import Sheet
 from soundcheck.system import grids, machine
@@ -47,10 +46,10 @@ class Comparison:
         return json.dumps(shown | {"comparisons": claims}, indent=2)
 
     def to_text(self) -> str:
-        return "\n\n".join([*(grids.plain(rows, _sides(rows)) for rows in self._tables()), "\n".join(self.notes)])
+        return "\n\n".join([*(grids.plain(rows, _sides(rows)) for rows in self.tables()), "\n".join(self.notes)])
 
     def to_markdown(self) -> str:
-        tables = [grids.markdown(rows, _sides(rows)) for rows in self._tables()]
+        tables = [grids.markdown(rows, _sides(rows)) for rows in self.tables()]
         return "\n\n".join([*tables, *map(grids.markdown_text, self.notes)])
 
     def to_latex(self) -> str:
@@ -58,15 +57,21 @@ class Comparison:
             name: {metric_name(metric, self.k): mean for metric, mean in means.items()}
             for name, means in self.metrics.items()
         }
-        table = results.latex([results.Block("Run", scores, self.comparisons, metric_name(self.metric, self.k))])
-        claims = [grids.latex(rows, _sides(rows)) for rows in self._tables()[1:]]
-        notes = [f"{results.BOLD} {results.LETTERS}.", *self.notes]
+        table = results_table.latex(
+            [results_table.Block("Run", scores, self.comparisons, metric_name(self.metric, self.k))]
+        )
+        claims = [grids.latex(rows, _sides(rows)) for rows in self.tables()[1:]]
+        notes = [f"{results_table.BOLD} {results_table.LETTERS}.", *self.notes]
         return "\n\n".join([table, *claims, *map(grids.latex_text, notes)])
 
     __repr__ = to_text
-    _repr_markdown_ = to_markdown
 
-    def _tables(self) -> list[Cells]:
+    def _repr_html_(self) -> str:
+        from soundcheck import display
+
+        return display.comparison(self)
+
+    def tables(self) -> list[Cells]:
         scores = [["Run", *(metric_name(metric, self.k) for metric in eval_core.METRICS)]]
         scores += [[name, *(f"{mean:.4f}" for mean in means.values())] for name, means in self.metrics.items()]
         gap = f"{metric_name(self.metric, self.k)} difference"

@@ -1,7 +1,7 @@
 """The built-in models. Each is a small class with `fit(train)` and `score(users)`; see `base.Model`.
 
-This package imports nothing else of Soundcheck, so a model cannot reach a test set. Importing it is cheap: NumPy,
-numba, implicit and torch load only when a model is fitted.
+This package imports nothing else of Soundcheck, so a model cannot reach a test set. Importing it is cheap: numba,
+implicit and torch load only when a model is fitted.
 """
 
 import importlib

@@ -1,9 +1,10 @@
 """Weighted matrix factorisation (Hu, Koren and Volinsky, 2008)."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
+
+import numpy as np
+from scipy.sparse import csr_matrix
 
 from soundcheck.models.base import (
     PLAYS,
@@ -17,10 +18,6 @@ from soundcheck.models.base import (
     log_span,
     reweighted,
 )
-
-if TYPE_CHECKING:
-    import numpy as np
-    from scipy.sparse import csr_matrix
 
 # Times each step of the middle sweeps. Anything under 2 still lowers the loss, and this about halves the sweeps needed.
 OVERSHOOT = 1.6
@@ -94,23 +91,17 @@ class ALS(Factors):
         return () if settings.get("solver") == "whitened" else cls.libraries
 
     def fit(self, train: csr_matrix) -> None:
-        import numpy as np
-
         self.weigh, self.mean = Weigher(train, self.plays), np.log1p(train.data).mean()
         solve = self._by_implicit if self.solver == "implicit" else self._whitened
         self.user_factors, self.item_factors = solve(self._confidence(train))
 
     def score_histories(self, rows: csr_matrix) -> np.ndarray:
-        import numpy as np
-
         from soundcheck.models.least_squares import improved
 
         start = np.zeros((rows.shape[0], self.factors), np.float32)
         return improved(start, self.item_factors, self._confidence(rows), self.regularization, 50) @ self.item_factors.T
 
     def _confidence(self, rows: csr_matrix) -> csr_matrix:
-        import numpy as np
-
         extra = np.log1p(rows.data) if self.plays == 1 else self.mean * self.weigh(rows).data
         return reweighted(rows, 1 + self.confidence * extra)
 
@@ -126,8 +117,6 @@ class ALS(Factors):
         return als.user_factors, als.item_factors
 
     def _whitened(self, confidence: csr_matrix) -> tuple[np.ndarray, np.ndarray]:
-        import numpy as np
-
         from soundcheck.models.least_squares import improved
 
         used = np.flatnonzero(confidence.getnnz(axis=0))  # any other item's vector is zero

@@ -1,15 +1,11 @@
 """What the search asks of a built-in model."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
+import numpy as np
 from annotated_types import Ge, Gt, Le, Lt
-
-if TYPE_CHECKING:
-    import numpy as np
-    from scipy.sparse import csr_matrix
+from scipy.sparse import csr_matrix
 
 Count = Annotated[int, Ge(1)]
 Positive = Annotated[float, Gt(0)]
@@ -127,7 +123,7 @@ class Model:
     @classmethod
     def upper_limits(cls) -> Settings:
         """Of the settings that have one. A range that ends there could not be wider."""
-        return {name: 1 for name, kind in vars(cls).get("__annotations__", {}).items() if kind == "Fraction"}
+        return {name: 1 for name, kind in vars(cls).get("__annotations__", {}).items() if kind is Fraction}
 
     @classmethod
     def default_search(cls, train: TrainFacts) -> tuple[Settings, list[Settings]]:
@@ -164,6 +160,11 @@ def reweighted(matrix: csr_matrix, values: np.ndarray | float = 1) -> csr_matrix
     return result
 
 
+def of_length_one(rows: csr_matrix) -> csr_matrix:
+    owners = np.repeat(np.arange(rows.shape[0]), np.diff(rows.indptr))
+    return reweighted(rows, rows.data / np.sqrt(np.bincount(owners, rows.data**2))[owners])
+
+
 class Weigher:
     """A pair weighs log(1 + its count) to the power `plays`, scaled to a mean of 1 in train. 0 ignores counts."""
 
@@ -175,6 +176,4 @@ class Weigher:
         return reweighted(rows, self._raised(rows) / self.mean)
 
     def _raised(self, rows: csr_matrix) -> np.ndarray:
-        import numpy as np
-
         return np.log1p(rows.data, dtype=np.float64) ** self.plays

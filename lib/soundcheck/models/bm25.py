@@ -1,16 +1,13 @@
 """Item-item neighbours under BM25 weights, fitted by `implicit`."""
 
-from __future__ import annotations
-
 import warnings
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
+
+import numpy as np
+from scipy.sparse import csr_matrix
 
 from soundcheck.models.base import Count, Fraction, Model, NotNegative, Settings, TrainFacts, log_span, reweighted, span
-
-if TYPE_CHECKING:
-    import numpy as np
-    from scipy.sparse import csr_matrix
 
 
 @dataclass
@@ -70,8 +67,6 @@ class BM25(Model):
         return sum_sparse_rows(self._counted(rows), self.similarity)
 
     def _counted(self, rows: csr_matrix) -> csr_matrix:
-        import numpy as np
-
         return reweighted(rows, {"raw": rows.data, "log": np.log1p(rows.data), "binary": 1}[self.counts])
 
     def memory(self, users: int, items: int) -> int:

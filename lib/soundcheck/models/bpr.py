@@ -3,11 +3,11 @@
 implicit's BPR draws negatives by popularity, which makes it a much weaker baseline.
 """
 
-from __future__ import annotations
-
 import functools
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.sparse import csr_matrix
 
 from soundcheck.models.als import Factors
 from soundcheck.models.base import (
@@ -21,10 +21,6 @@ from soundcheck.models.base import (
     batch_size,
     log_span,
 )
-
-if TYPE_CHECKING:
-    import numpy as np
-    from scipy.sparse import csr_matrix
 
 
 @dataclass
@@ -67,8 +63,6 @@ class BPR(Factors):
     seed: int = 0
 
     def fit(self, train: csr_matrix) -> None:
-        import numpy as np
-
         from soundcheck.models import sampled
 
         self.train, self.weigh = train, Weigher(train, self.plays)
@@ -103,8 +97,6 @@ class BPR(Factors):
         self.items.end_epoch()
 
     def _by_triples(self) -> None:
-        import numpy as np
-
         from soundcheck.models.kernels import bpr_steps
 
         train, rates = self.train, (np.float32(self.learning_rate), np.float32(self.regularization))
@@ -115,8 +107,6 @@ class BPR(Factors):
         bpr_steps(self.user_factors, self.item_factors, *triples, train.indptr, train.indices, *rates)
 
     def score_histories(self, rows: csr_matrix) -> np.ndarray:
-        import numpy as np
-
         from soundcheck.models.kernels import bpr_fold_in
 
         x, rates = self.weigh(rows), (np.float32(self.learning_rate), np.float32(self.regularization))

@@ -9,10 +9,11 @@ With n the items' and d the users' counts:
 (2025). All four at zero give plain EASE. X may be weighed by its counts, but a request is always a binary row.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
+
+import numpy as np
+from scipy.sparse import csr_matrix
 
 from soundcheck.models.base import (
     PLAYS,
@@ -29,10 +30,6 @@ from soundcheck.models.base import (
     log_span,
     span,
 )
-
-if TYPE_CHECKING:
-    import numpy as np
-    from scipy.sparse import csr_matrix
 
 LARGEST_EXACT = 20_000  # users or items, whichever are fewer; the inverse is then 1.5 GiB
 EDLAE = """@inproceedings{steck2020, author = {Steck, Harald}, year = 2020, booktitle = {Proceedings of NeurIPS},

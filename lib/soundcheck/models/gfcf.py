@@ -4,16 +4,12 @@ With D for degrees, R = D_u^−½ X D_i^−½ and V its top right singular vecto
 X · (RᵀR + weight · D_i^−½ V Vᵀ D_i^½).
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.sparse import csr_matrix
 
 from soundcheck.models.base import PLAYS, Count, Model, NotNegative, Weigher, log_span, reweighted
-
-if TYPE_CHECKING:
-    import numpy as np
-    from scipy.sparse import csr_matrix
 
 
 @dataclass
@@ -39,8 +35,6 @@ class GFCF(Model):
     plays: NotNegative = 0.0
 
     def fit(self, train: csr_matrix) -> None:
-        import numpy as np
-
         from soundcheck.models.linear import right_singular_vectors
 
         self.train, self.weigh = train, Weigher(train, self.plays)

@@ -1,9 +1,9 @@
 """Item-based nearest neighbours (Deshpande and Karypis, 2004), and the similarity that UserKNN shares."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.sparse import csr_matrix
 
 from soundcheck.models.base import (
     PLAYS,
@@ -17,10 +17,6 @@ from soundcheck.models.base import (
     reweighted,
     span,
 )
-
-if TYPE_CHECKING:
-    import numpy as np
-    from scipy.sparse import csr_matrix
 
 TYPICAL_MOST = 1000  # in a catalogue large enough to matter, few items have ever been seen with more than this many
 ASYMMETRY = """@inproceedings{aiolli2013, author = {Aiolli, Fabio}, year = 2013, booktitle = {Proceedings of RecSys},
@@ -53,8 +49,6 @@ class Cosine:
     """
 
     def __init__(self, x: csr_matrix, shrinkage: float, idf: float, asymmetry: float) -> None:
-        import numpy as np
-
         rarity = np.log1p(x.shape[0] / x.getnnz(axis=0).clip(1)) ** idf
         self.rarity, self.shrinkage, self.asymmetry = rarity / rarity[x.indices].mean(), shrinkage, asymmetry
         self.others, self.norms = x.T.tocsr(), self._weighted(x)[1] ** ((1 + asymmetry) / 2)

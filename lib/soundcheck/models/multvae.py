@@ -1,9 +1,10 @@
 """Mult-VAE (Liang et al., 2018): a variational autoencoder with a multinomial likelihood."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Any, Literal
+
+import numpy as np
+from scipy.sparse import csr_matrix
 
 from soundcheck.models.base import (
     PLAYS,
@@ -21,13 +22,6 @@ from soundcheck.models.base import (
     log_span,
     span,
 )
-
-if TYPE_CHECKING:
-    import numpy as np
-    from scipy.sparse import csr_matrix
-
-    from soundcheck.models.autoencoder import Autoencoder
-    from soundcheck.models.sampled_network import SampledNetwork
 
 
 @dataclass
@@ -106,7 +100,7 @@ class MultVAE(Model):
         self.train, self.weigh, self.trained = train, Weigher(train, self.plays), 0
         self.weighed = self.weigh(train)
         shape = self.hidden, self.latent, self.learning_rate
-        self.network: Autoencoder | SampledNetwork
+        self.network: Any
         if self.negatives:
             from soundcheck.models.sampled_network import SampledNetwork
 

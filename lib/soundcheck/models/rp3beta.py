@@ -5,16 +5,13 @@
 Each row keeps its largest entries, is scaled to sum to 1 if `normalise`, and then each column keeps its largest.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.sparse import csr_matrix
 
 from soundcheck.models.base import PLAYS, Count, NotNegative, Weigher, log_span, reweighted, span
 from soundcheck.models.itemknn import ItemBased
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_matrix
 
 
 @dataclass
@@ -48,8 +45,6 @@ class RP3Beta(ItemBased):
     plays: NotNegative = 0.0
 
     def fit(self, train: csr_matrix) -> None:
-        import numpy as np
-
         from soundcheck.models.neighbours import top_of_rows, top_products
 
         self.train, self.weigh = train, Weigher(train, self.plays)

@@ -8,16 +8,12 @@ With n the items' user counts,
 Each row keeps its largest entries. A request weighs the item that is r steps from its end by exp(−r / recency).
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.sparse import csr_matrix
 
 from soundcheck.models.base import Context, Count, Fraction, Model, NotNegative, Positive, log_span, reweighted, span
-
-if TYPE_CHECKING:
-    import numpy as np
-    from scipy.sparse import csr_matrix
 
 FURTHEST = 40  # steps between the two items of a rule
 FAINTEST = 30  # times `recency`; an item further back has no say in single precision
@@ -58,8 +54,6 @@ class Rules(Model):
     neighbours: Count = 1000  # rules kept for each item
 
     def fit(self, train: csr_matrix, context: Context) -> None:  # type: ignore[override]
-        import numpy as np
-
         from soundcheck.models.sequences import strongest_rules
 
         assert context.places is not None
@@ -79,8 +73,6 @@ class Rules(Model):
 
     def score_sequence(self, items: np.ndarray) -> np.ndarray:
         """The scores after one history, given earliest first."""
-        import numpy as np
-
         from soundcheck.models.kernels import sum_sparse_lists
 
         order = np.argsort(items)  # summed as a row of train is, so that ties fall the same way
@@ -88,8 +80,6 @@ class Rules(Model):
         return sum_sparse_lists(np.array([0, len(items)], np.int32), items[order], weights, self.rules)[0]
 
     def _weights(self, steps: np.ndarray) -> np.ndarray:
-        import numpy as np
-
         return np.where(steps <= FAINTEST * self.recency, np.exp(-steps / self.recency), 0).astype(np.float32)
 
     def memory(self, users: int, items: int) -> int:

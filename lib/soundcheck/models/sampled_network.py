@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from soundcheck.models import sampled
-from soundcheck.models.base import reweighted
+from soundcheck.models.base import of_length_one
 from soundcheck.models.linear import product
 
 Array = np.ndarray
@@ -30,7 +30,7 @@ class SampledNetwork:
 
     def step(self, histories: csr_matrix, dropout: float, beta: float) -> None:
         """One step on the batch's sum of −log-likelihood + beta · KL."""
-        inputs = _of_length_one(histories)
+        inputs = of_length_one(histories)
         inputs.data *= (self.rng.random_sample(inputs.nnz) >= dropout) / np.float32(1 - dropout)
         inputs.eliminate_zeros()
         middle = [layer.rows for layer in self.middle]
@@ -54,7 +54,7 @@ class SampledNetwork:
 
     def logits(self, histories: csr_matrix) -> Array:
         middle = [layer.mean for layer in self.middle]
-        _, mean, _ = _encoded(_of_length_one(histories), self.encoder.mean, self.encoder_bias.mean, middle)
+        _, mean, _ = _encoded(of_length_one(histories), self.encoder.mean, self.encoder_bias.mean, middle)
         return _decoded(_beside(mean, 1), middle) @ self.decoder.mean.T
 
     def _glorot(self, rows: int, columns: int) -> Array:
@@ -84,8 +84,3 @@ def _back(layer: sampled.Table, inputs: Array, by_output: Array) -> Array:
 
 def _beside(matrix: Array, value: float) -> Array:
     return np.hstack([matrix, np.full((len(matrix), 1), value, np.float32)])
-
-
-def _of_length_one(rows: csr_matrix) -> csr_matrix:
-    owners = np.repeat(np.arange(rows.shape[0]), np.diff(rows.indptr))
-    return reweighted(rows, rows.data / np.sqrt(np.bincount(owners, rows.data**2))[owners])

@@ -1,15 +1,11 @@
 """Recent popularity: the same list for everyone, in which an older pair counts for less."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.sparse import csr_matrix
 
 from soundcheck.models.base import Context, Model, Positive, Settings, TrainFacts, log_span
-
-if TYPE_CHECKING:
-    import numpy as np
-    from scipy.sparse import csr_matrix
 
 DAY = 86_400
 
@@ -43,8 +39,6 @@ class Trending(Model):
         return {"half_life": log_span(days(shares["low"]), days(shares["high"]))}, starts
 
     def fit(self, train: csr_matrix, context: Context) -> None:  # type: ignore[override]
-        import numpy as np
-
         assert context.times is not None
         halvings = (context.times - context.times.max()) / (self.half_life * DAY)
         scores = np.full(train.shape[1], -np.inf)

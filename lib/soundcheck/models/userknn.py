@@ -1,16 +1,12 @@
 """User-based nearest neighbours (Sarwar et al., 2000)."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.sparse import csr_matrix
 
 from soundcheck.models.base import PLAYS, Count, Fraction, Model, NotNegative, Variant, Weigher, log_span, span
 from soundcheck.models.itemknn import ASYMMETRY, Cosine
-
-if TYPE_CHECKING:
-    import numpy as np
-    from scipy.sparse import csr_matrix
 
 
 @dataclass

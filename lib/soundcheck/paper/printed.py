@@ -30,7 +30,7 @@ def pdfs(project: Project, studies: list[str]) -> dict[str, bytes]:
         }
         try:
             Path(root, f"{SOURCE}.ipynb").write_bytes(notebooks.as_bytes(notebooks.of_cells(cells, **options)))
-            quarto.render(root, [f"{SOURCE}.ipynb"])
+            quarto.render(root, f"{SOURCE}.ipynb")
             made[f"{name}.pdf"] = Path(root, f"{SOURCE}.pdf").read_bytes()
         finally:
             for ending in "ipynb", "typ", "pdf":

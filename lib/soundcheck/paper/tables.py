@@ -5,13 +5,13 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from soundcheck import results_table as table
 from soundcheck import text
 from soundcheck.config.view import metric_name
 from soundcheck.record import tuning
 from soundcheck.record.events import HOLDOUT
 from soundcheck.record.ranks import Records
 from soundcheck.site.contents import Recorded
-from soundcheck.stats import results as table
 from soundcheck.system import grids
 from soundcheck.text import claims
 

@@ -5,8 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from scipy import sparse
+
 from soundcheck.config import params
 from soundcheck.config.params import Params
+from soundcheck.data import sources
+from soundcheck.record import overlap
 from soundcheck.record.events import Split
 from soundcheck.record.history import History
 from soundcheck.record.log import Log
@@ -45,8 +49,6 @@ def opened(study: Params, split: Split) -> list[str]:
 
 
 def _same_data(study: Params, ours: Split, name: str, theirs: Split) -> bool:
-    from soundcheck.record import overlap
-
     if ours.data == theirs.data or (ours.sources and ours.sources == theirs.sources):
         return True
     sketch = theirs.sketch or _sketch_of_cache(study.work.with_name(name) / RELEASED)  # format 1 logs none
@@ -60,16 +62,10 @@ def _same_data(study: Params, ours: Split, name: str, theirs: Split) -> bool:
 
 
 def _files(study: Params) -> set[Path]:
-    from soundcheck.data import sources
-
     return {sources.place(study.data, study.root, name).resolve() for name in study.data.files}
 
 
 def _sketch_of_cache(path: Path) -> dict[str, Any] | None:
-    from scipy import sparse
-
-    from soundcheck.record import overlap
-
     if not path.exists():
         return None
     pairs, labels = sparse.load_npz(path).tocoo(), json.loads(path.with_name("labels.json").read_bytes())

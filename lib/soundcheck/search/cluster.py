@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from soundcheck.record import harness
 from soundcheck.search.own_code import Code
 from soundcheck.search.pool import alone
 from soundcheck.search.task import Data, Died, Task
@@ -31,15 +32,15 @@ class Supplies(distributed.WorkerPlugin):
 
 class ClusterPool:
     def __init__(self, address: str, data: Data) -> None:
-        self.name, self.harness = f"soundcheck-{uuid.uuid4().hex}", files.harness()
+        self.name, self.harness = f"soundcheck-{uuid.uuid4().hex}", harness.stamp()
         try:
             self.client = distributed.Client(address, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:
             raise UserError(f"No Dask scheduler answers at {address}: {error}") from None
         try:
             self.client.wait_for_workers(1, timeout=30)
-            for worker, harness in self.client.run(files.harness).items():
-                _refuse_another(worker, harness, self.harness)
+            for worker, stamp in self.client.run(harness.stamp).items():
+                _refuse_another(worker, stamp, self.harness)
             self.client.register_plugin(Supplies(data), name=self.name)
         except BaseException as error:
             self.client.close()
@@ -69,9 +70,9 @@ class ClusterPool:
         self.client.close()
 
 
-def _work(task: Task, supplies: str, harness: str) -> Any:
+def _work(task: Task, supplies: str, stamp: str) -> Any:
     worker = distributed.get_worker()
-    _refuse_another(worker.address, files.harness(), harness)  # again, for a worker that joined late
+    _refuse_another(worker.address, harness.stamp(), stamp)  # again, for a worker that joined late
     data = worker.plugins[supplies].data
     with _one_at_a_time:
         return _authors(task, task.code, data) if task.code else task.work(data, task.threads)

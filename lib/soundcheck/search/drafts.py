@@ -14,16 +14,16 @@ from soundcheck.models import EMBEDDER, FLOOR, MODELS, SERVED
 from soundcheck.models.base import TrainFacts
 from soundcheck.record import events
 from soundcheck.search import own, own_code
+from soundcheck.search.pool import alone
 from soundcheck.search.proposals import STARTS
+from soundcheck.search.task import Died, Task
+from soundcheck.search.trial import refuse_missing
 from soundcheck.system import files
 from soundcheck.system.errors import UserError
 from soundcheck.system.settings import explain
 
 
 def inspected(path: str, root: Path) -> own.Inspected:
-    from soundcheck.search.pool import alone
-    from soundcheck.search.task import Died, Task
-
     found = alone(Task(own.Inspection(path, root), all_cores=False, memory=0), None, root)
     if isinstance(found, Died):
         raise UserError(f"The model {path} cannot be imported: the process that tried {found.how}.")
@@ -120,6 +120,7 @@ class Draft:
         if unknown := [name for name in settings if name not in known]:
             options = ", ".join(known) or "none"
             raise UserError(f"`{self.where}.{unknown[0]}` is not a known parameter. There are: {options}.")
+        refuse_missing(self.name, MODELS[self.name].needs(settings))
         try:
             model: Any = pydantic.TypeAdapter(MODELS[self.name]).validate_python(settings)
         except pydantic.ValidationError as error:

@@ -10,9 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from soundcheck.models.base import Context, Model
 from soundcheck.search import own_code
-from soundcheck.system.errors import UserError
+from soundcheck.system.errors import UserError, installing
 
 
 def find(path: str) -> type:
@@ -24,6 +26,8 @@ def find(path: str) -> type:
         reason = f"{type(error).__name__}: {error}"
         if isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}."):
             reason = f"there is no module {module} in the report's folder or installed."
+        elif isinstance(error, ModuleNotFoundError) and error.name == "torch":
+            reason = f"it needs torch. Install it with `{installing('torch')}`."
         raise UserError(f"The model {path} cannot be imported: {reason}") from None
     if not all(callable(getattr(kind, method, None)) for method in ("fit", "score")):
         raise UserError(f"The model {path} needs the methods fit(train) and score(users).")
@@ -125,8 +129,6 @@ class Own(Model):
     _one_at_a_time = threading.Lock()
 
     def __init__(self, path: str, given: dict[str, Any], seed: int, stepwise: bool) -> None:
-        import numpy as np
-
         kind = find(path)
         random.seed(seed)
         np.random.seed(seed)
@@ -148,8 +150,6 @@ class Own(Model):
         return self._answer(self.model.score_histories, rows)
 
     def _answer(self, method: Any, argument: Any) -> Any:
-        import numpy as np
-
         with self._one_at_a_time:
             scores = method(argument.copy())
             return scores.toarray() if hasattr(scores, "toarray") else np.asarray(scores).copy()

@@ -2,21 +2,21 @@
 
 import itertools
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import numpy as np
 
 from soundcheck.config.params import SEARCHES, Params
 from soundcheck.models import MODELS
 from soundcheck.models.base import TrainFacts
-from soundcheck.record import events
+from soundcheck.record import dates, events, harness
 from soundcheck.record.history import History
 from soundcheck.search import own_code
 from soundcheck.search.drafts import Draft, inspected
 from soundcheck.search.own_code import Code
+from soundcheck.search.task import Data
 from soundcheck.system import files
 from soundcheck.system.errors import UserError
-
-if TYPE_CHECKING:
-    from soundcheck.search.task import Data
 
 COUNTED = 0.01  # of the pairs. Fewer with an unusual count are stray repeats, and not worth a dimension of a search.
 # The built-in models' labels, and the names that Vega mistakes for properties of a JavaScript object.
@@ -64,12 +64,8 @@ def _differences(old: Any, new: Any, path: str = "") -> list[str]:
     return [path.replace(".sources.", "the source of ") if path.startswith(".sources.") else path.removeprefix(".")]
 
 
-def facts(data: "Data") -> TrainFacts:
+def facts(data: Data) -> TrainFacts:
     """From what models are fitted on, and nothing else."""
-    import numpy as np
-
-    from soundcheck.record import dates
-
     train, times = data.fitted_on, data.context.times if data.context else None
     counted = np.mean(train.data != np.median(train.data)) >= COUNTED
     mean_log_count = np.log1p(train.data, dtype=float).mean()
@@ -103,7 +99,7 @@ def draw_up(params: Params, models: list[Draft], train: TrainFacts, history: His
         planned[draft.name], own = _carried_over(draft, described, train, searches, history)
         trials += own
     return events.Plan(
-        harness=files.harness(),
+        harness=harness.stamp(),
         spec=described,
         spec_hash=files.digest(described),
         models=_distinctly_labelled(planned),

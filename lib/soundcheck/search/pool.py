@@ -101,7 +101,7 @@ class LocalPool:
             for future in wait(self.busy, return_when=FIRST_COMPLETED).done:
                 result = future.result()
                 at, worker = self.busy.pop(future)
-                if isinstance(result, Died):
+                if isinstance(result, Died) or (tasks[at].code and not machine.FORKS):
                     worker.close()
                 else:
                     self.idle[bool(tasks[at].code)].append(worker)

@@ -4,11 +4,12 @@ import errno
 import functools
 import importlib
 import importlib.metadata
+import importlib.util
 import pickle
 import platform
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,11 +22,12 @@ import eval_core
 from soundcheck.config.params import MAX_K
 from soundcheck.models import MODELS, Model
 from soundcheck.models.base import Context
+from soundcheck.record.history import History
 from soundcheck.search import own, stopping, summaries
 from soundcheck.search.own_code import Code
 from soundcheck.search.task import Data, Task
 from soundcheck.system import files
-from soundcheck.system.errors import UserError
+from soundcheck.system.errors import UserError, installing
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,14 @@ class Fit:
 
     def memory(self, users: int, items: int) -> int:
         return 0 if self.code else self.build().memory(users, items)
+
+
+def fit_of(history: History, name: str, seed: int | None = None, code: Mapping[str, Code] | None = None) -> Fit:
+    """An author's model takes its `code`."""
+    planned = history.planned[name]
+    model, seed = history.models[planned.model], planned.seed if seed is None else seed
+    own = (code or {}).get(planned.model), model.stepwise, tuple(model.libraries)
+    return Fit(name, planned.model, history.settings(name), seed, *own, planned.bar)
 
 
 @dataclass
@@ -189,6 +199,12 @@ def rank(model: Model, data: Data, threads: int, top: int = 0) -> tuple[np.ndarr
         return eval_core.rank(score, data.seen, data.held_out, threads=threads, top=top)
 
 
+def refuse_missing(model: str, libraries: tuple[str, ...]) -> None:
+    for library in libraries:
+        if not importlib.util.find_spec(library):
+            raise UserError(f"With these settings {model} needs {library}. Install it with `{installing(library)}`.")
+
+
 @contextmanager
 def limited(fit: Fit, threads: int) -> Iterator[None]:
     """Hold a model's libraries to a number of threads. A limit reaches only those that are already loaded."""
@@ -196,11 +212,10 @@ def limited(fit: Fit, threads: int) -> Iterator[None]:
         try:
             importlib.import_module(library)
         except (ImportError, OSError) as error:
-            fix = "Install the system's OpenMP library (libgomp1 on Debian and Ubuntu)"
-            raise UserError(
-                f"{library} cannot be loaded: {error}. {fix if 'libgomp' in str(error) else 'Install it again'}, "
-                "and run the same command to go on."
-            ) from None
+            fix = f"Install it with `{installing(library)}`"
+            if "libgomp" in str(error):
+                fix = "Install the system's OpenMP library (libgomp1 on Debian and Ubuntu)"
+            raise UserError(f"{library} cannot be loaded: {error}. {fix}, and run the same command to go on.") from None
     if fit.code:
         with suppress(UserError):  # building the model meets the same error, and it fails that trial
             own.find(fit.code.path)

@@ -9,6 +9,7 @@ import sys
 import tempfile
 import threading
 import time
+import warnings
 from contextlib import suppress
 from pathlib import Path
 
@@ -30,7 +31,10 @@ def serve(coordinator: int, descriptor: int, root: Path) -> None:
     with suppress(EOFError, ConnectionError, pickle.UnpicklingError):
         data = pickle.load(channel)
         while task := pickle.load(channel):
-            channel.write(_in_a_copy(task, data, root) if task.code else _answer(task, data))
+            if not task.code:
+                channel.write(_answer(task, data))
+            else:  # where it cannot fork, the pool starts a worker for each
+                channel.write(_in_a_copy(task, data, root) if machine.FORKS else _authors(task, data, root))
             channel.flush()
     os._exit(0)
 
@@ -42,18 +46,26 @@ def _answer(task: Task, data: Data) -> bytes:
         return pickle.dumps(error)
 
 
+def _authors(task: Task, data: Data, root: Path) -> bytes:
+    """It leaves the process unfit for another task."""
+    assert task.code
+    sys.meta_path.insert(0, own_code.Importer(task.code, root))
+    answer = _answer(task, data)
+    atexit._run_exitfuncs()  # the model's temporary files go, and its helper processes
+    sys.stderr.flush()
+    return answer
+
+
 def _in_a_copy(task: Task, data: Data, root: Path) -> bytes:
     """An author's fit gets a new process. Forking one that has only loaded the harness saves a second each time."""
-    assert task.code
     eval_core.rank(lambda _: np.zeros((1, 1)), sparse.csr_matrix((1, 1)), sparse.csr_matrix([[1]]))
     with tempfile.TemporaryFile() as answer:
-        if (child := machine.fork()) == 0:
-            sys.meta_path.insert(0, own_code.Importer(task.code, root))
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # its threads are idle
+            child = os.fork()
+        if child == 0:
             try:
-                answer.write(_answer(task, data))
+                answer.write(_authors(task, data, root))
                 answer.flush()
-                atexit._run_exitfuncs()  # the model's temporary files go, and its helper processes
-                sys.stderr.flush()
             finally:
                 os._exit(0)
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])

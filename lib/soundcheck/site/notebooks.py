@@ -33,8 +33,7 @@ def read(path: Path) -> Notebook:
 def _of_qmd(content: str) -> Notebook:
     cells = []
     for at, source in enumerate(re.split(r"(?ms)^```\{python\} *\n(.*?)^``` *$", content)):
-        code = {"cell_type": "code", "outputs": [], "execution_count": None} if at % 2 else {}
-        cells.append(markdown(source.strip("\n")) | code)
+        cells.append((nbformat.v4.new_code_cell if at % 2 else markdown)(source.strip("\n")))
     return of_cells([cell for cell in cells if cell["source"]])
 
 

@@ -92,4 +92,8 @@ def svg(spec: dict[str, Any]) -> str:
 
 def for_notebook(spec: dict[str, Any], picture: str) -> dict[str, Any]:
     """With a PNG, the one kind of figure that JupyterLab shows in a notebook which it does not trust."""
-    return {VEGA_LITE: fixed_width(spec), "image/png": base64.b64encode(vl_convert.svg_to_png(picture)).decode()}
+    return {VEGA_LITE: fixed_width(spec), "image/png": png(picture)}
+
+
+def png(picture: str) -> str:
+    return base64.b64encode(vl_convert.svg_to_png(picture)).decode()

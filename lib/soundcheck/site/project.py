@@ -20,7 +20,7 @@ from soundcheck.text import escape
 
 ASSETS = Path(__file__).parent / "assets"
 SHARED = "studies/_quarto"  # what all the pages need
-GENERATED = f"{SHARED}/generated.json"
+SITE, GENERATED = f"{SHARED}/site.yml", f"{SHARED}/generated.json"
 MOST_FIGURES = 100  # that an author labels in one page
 
 
@@ -59,7 +59,7 @@ def prepare(root: Path, again: bool = False) -> Project:
     made = {f"{SHARED}/{path.name}": path.read_bytes() for path in ASSETS.iterdir()}
     made[f"{SHARED}/vega.js"] = _vega(cache(root))
     made[f"{SHARED}/references.bib"] = references(root, studies).encode()
-    made[f"{SHARED}/site.yml"] = yaml.safe_dump(_site(project), sort_keys=False).encode()
+    made[SITE] = yaml.safe_dump(_site(project), sort_keys=False).encode()
     for page in pages:
         beside = publish.below(project.folders[page.path] / "files")
         made |= {page.folder + name: path.read_bytes() for name, path in beside.items()}
@@ -130,7 +130,7 @@ def _site(project: Project) -> dict[str, Any]:
     """A study that was repeated has no place in the bar: the later one links to it."""
 
     def link(page: Page, text: str) -> dict[str, str]:
-        return {"href": page.source, "text": str(escape(text))}
+        return {"href": page.path, "text": str(escape(text))}
 
     by_study: dict[str, list[Page]] = {}
     for page in project.pages:

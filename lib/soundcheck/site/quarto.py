@@ -20,7 +20,7 @@ VERSION = "1.9.38"
 PROGRAMS = {"DENO": "deno", "PANDOC": "pandoc", "ESBUILD": "esbuild", "TYPST": "typst", "DART_SASS": "sass"}
 
 
-def render(root: Path, inputs: list[str], *options: str) -> None:
+def render(root: Path, source: str, *options: str) -> None:
     """Run `quarto render` on a project that is prepared already, so its two steps of ours have nothing to do."""
     command, environment = program()
     with machine.scratch() as scratch:
@@ -30,7 +30,7 @@ def render(root: Path, inputs: list[str], *options: str) -> None:
         stand_in.chmod(0o755)
         paths = {"PATH": os.pathsep.join([scratch, environment.get("PATH", "")]), "TMPDIR": scratch}
         done = subprocess.run(
-            [command, "render", *(f"report/{name}" for name in inputs), *options],
+            [command, "render", f"report/{source}", *options],
             cwd=scratch,
             env=environment | paths,
             stdin=subprocess.DEVNULL,

@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+import yaml
+
 from soundcheck.site import additions, publish, quarto
-from soundcheck.site.project import GENERATED, SHARED, Project, cache, hashes, prepare
+from soundcheck.site.project import GENERATED, SHARED, SITE, Project, cache, hashes, prepare
 from soundcheck.system import files
 
 RENDERED = ".soundcheck/site/rendered"  # Quarto empties the folder that it renders into
@@ -56,21 +58,34 @@ def _render_stale(project: Project, again: bool) -> None:
     stale = [page for page in project.pages if then.get("pages", {}).get(page.source) != generated[page.source]]
     copies = hashes(root, then.get("copies", {}))
     lost = any(sha is None and name not in then["generated"] for name, sha in copies.items())
-    if then.get("common") != now["common"] or lost or 2 * len(stale) > len(project.pages) + 1:
+    if then.get("common") != now["common"] or lost or (stale and project.config.get("website", {}).get("search")):
         shutil.rmtree(out, ignore_errors=True)
-        quarto.render(root, ["."], "--output-dir", RENDERED)
+        quarto.render(root, ".", "--output-dir", RENDERED)
     elif stale:
         others = "".join(path.read_text("utf-8") for path in {*out.rglob("*.html")} - {out / p.path for p in stale})
         for name in copies:  # Quarto copies again what the stale pages still need
             if Path(name).name not in others and quote(Path(name).name) not in others:
                 (out / name).unlink()
-        quarto.render(root, [page.source for page in stale], "--output-dir", RENDERED)
+        _render_without(root, [page.source for page in project.pages[1:] if page not in stale])
     copied = {name: path for name, path in publish.below(out).items() if (root / name).is_file()}
     now |= {"copies": hashes(root, copied), "generated": generated}
     for name, sha in now["copies"].items():
         if not files.intact(copied[name], sha):
             shutil.copyfile(root / name, copied[name])
     files.write(note, json.dumps(now).encode())
+
+
+def _render_without(root: Path, sources: list[str]) -> None:
+    """Given some pages by name, Quarto would read the whole project for each. So the others leave it for a moment."""
+    kept = {path: path.read_bytes() for path in [root / SITE, *root.glob(f"{RENDERED}/sitemap.xml")]}
+    options = yaml.safe_load(kept[root / SITE])
+    options["project"]["render"] = [f"!/{source}" for source in sources]
+    try:
+        files.write(root / SITE, yaml.safe_dump(options, sort_keys=False).encode())
+        quarto.render(root, ".", "--output-dir", RENDERED, "--no-clean")
+    finally:
+        for path, content in kept.items():
+            files.write(path, content)
 
 
 def _named(options: Any, root: Path) -> Iterator[str]:

@@ -1,13 +1,12 @@
 """What a study refuses, and why."""
 
 from soundcheck.config.params import Params
-from soundcheck.record import ranks, siblings
+from soundcheck.record import harness, ranks, siblings
 from soundcheck.record.events import HOLDOUT
 from soundcheck.record.history import History
 from soundcheck.record.log import restoring
 from soundcheck.search import plan
 from soundcheck.search.own_code import Code
-from soundcheck.system import files
 from soundcheck.system.errors import UserError
 
 ANOTHER = "copy the parameter file under a new name to start another study"
@@ -27,10 +26,10 @@ def never_resealed(history: History, params: Params) -> None:
 
 
 def same_harness(history: History) -> None:
-    if history.plans and history.harness not in files.harnesses():
+    if history.plans and history.harness not in harness.accepted():
         raise UserError(
             f"eval_core.py has changed since the plan was registered ({history.harness[:12]} is now "
-            f"{files.harness()[:12]}), and scores from two rulers cannot be compared. Restore it, or {ANOTHER}."
+            f"{harness.stamp()[:12]}), and scores from two rulers cannot be compared. Restore it, or {ANOTHER}."
         )
 
 

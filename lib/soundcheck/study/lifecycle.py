@@ -10,22 +10,21 @@ from typing import TYPE_CHECKING, Any
 
 from soundcheck.config import space
 from soundcheck.config.params import Params, load
-from soundcheck.record import events, ranks, siblings
+from soundcheck.record import events, harness, ranks, siblings
 from soundcheck.record.events import HOLDOUT, SEARCH_TEST
 from soundcheck.record.history import History
 from soundcheck.record.log import Log
 from soundcheck.record.parts import Parts
 from soundcheck.search import plan
 from soundcheck.search.drafts import Draft
-from soundcheck.study import any_finalist, decision, diagnosis, guards, outside, runner, splitter, trying
+from soundcheck.serve.recommender import Catalogue
+from soundcheck.study import decision, diagnosis, guards, outside, runner, served, splitter, status
 from soundcheck.study.runner import Runner
 from soundcheck.system import files
 from soundcheck.system.errors import DataMissing, UserError
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from soundcheck.serve.recommender import Catalogue
 
 
 class Study:
@@ -36,6 +35,14 @@ class Study:
     ) -> None:
         self.params = params if isinstance(params, Params) else load(Path(params))
         self.workers, self.scheduler = workers, scheduler
+
+    def __repr__(self) -> str:
+        return status.describe(self.params, self.records)
+
+    def _repr_html_(self) -> str | None:
+        from soundcheck import display
+
+        return display.study(self.params)
 
     @property
     def history(self) -> History:
@@ -110,7 +117,7 @@ class Study:
                 )
             draft, split = Draft(model, self.params), splitter.split(self.params)
             self._log_split(log, split)
-            return trying.once(draft, space.with_numbers(settings), log)
+            return runner.try_once(draft, space.with_numbers(settings), log)
 
     def promote(
         self, trials: Iterable[str] = (), *, reason: str = "", best: bool = False, file: str | Path | None = None
@@ -185,8 +192,8 @@ class Study:
             shutil.rmtree(shelf, ignore_errors=True)
             log.append(events.Close())
 
-    def recommender(self, model: str | None = None) -> "Catalogue":
-        return any_finalist.recommender(self.params, model)
+    def recommender(self, model: str | None = None) -> Catalogue:
+        return served.recommender(self.params, model)
 
     def per_user(self, part: str | None = None, k: int | None = None) -> "pd.DataFrame":
         """Each finalist's scores per user: by default on the holdout once it is open, and at the primary cutoff."""
@@ -224,7 +231,7 @@ class Study:
             drawn = plan.draw_up(self.params, drafts, train, history)
         if not self.scheduler:  # a cluster's memory is not this machine's
             proposed = History([*history.entries, drawn]) if drawn else history
-            runner.refuse_too_large(runner.largest_fits(proposed), split.shape)
+            runner.refuse_impossible(runner.largest_fits(proposed), split.shape)
         self._log_split(log, split)
         if drawn:
             self._log_harness(log)
@@ -256,8 +263,8 @@ class Study:
             log.append(split.model_copy(update={"file": logged.file, "sha256": logged.sha256}))
 
     def _log_harness(self, log: Log) -> None:
-        if log.history.plans and log.history.harness != files.harness():
-            log.append(events.Harness(harness=files.harness()))
+        if log.history.plans and log.history.harness != harness.stamp():
+            log.append(events.Harness(harness=harness.stamp()))
 
     def _searching(self, log: Log) -> Runner:
         self._log_harness(log)

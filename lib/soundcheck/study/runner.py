@@ -1,4 +1,4 @@
-"""Running fits on a pool, and logging each outcome as it arrives."""
+"""Running fits, on a pool or by hand, and logging each outcome as it arrives."""
 
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -16,25 +16,18 @@ from soundcheck.record.events import HOLDOUT, SEARCH_TEST, BySearch
 from soundcheck.record.history import History
 from soundcheck.record.log import Log
 from soundcheck.record.parts import Parts, added, rows_only
-from soundcheck.search import proposals, trial
+from soundcheck.search import plan, proposals, trial
+from soundcheck.search.drafts import Draft
 from soundcheck.search.own_code import Code
 from soundcheck.search.pool import WORKER_MEMORY, LocalPool
 from soundcheck.search.task import Data, Died, Pool, Task
-from soundcheck.search.trial import Fit
+from soundcheck.search.trial import Fit, fit_of
 from soundcheck.study import guards, outside
 from soundcheck.system import machine
 from soundcheck.system.errors import UserError
 
 REHEARSAL = "rehearsal"  # in place of a part
 Outcome = dict[str, Any]  # a run's fields, with its ranks in place of their file
-
-
-def fit_of(history: History, name: str, seed: int | None = None, code: Mapping[str, Code] | None = None) -> Fit:
-    """An author's model takes its `code`."""
-    planned = history.planned[name]
-    model, seed = history.models[planned.model], planned.seed if seed is None else seed
-    own = (code or {}).get(planned.model), model.stepwise, tuple(model.libraries)
-    return Fit(name, planned.model, history.settings(name), seed, *own, planned.bar)
 
 
 def largest_fits(history: History) -> list[Fit]:
@@ -66,7 +59,9 @@ def data_for(params: Params, split: events.Split, part: str) -> Data:
     return Data(seen[:, :items], rows_only(held_out, scored), tastes, corner, split.rule["by"] == "users", context)  # type: ignore[arg-type]
 
 
-def refuse_too_large(fits: list[Fit], shape: tuple[int, int]) -> None:
+def refuse_impossible(fits: list[Fit], shape: tuple[int, int]) -> None:
+    for fit in fits:
+        trial.refuse_missing(fit.model, fit.libraries)
     largest = max(fits, key=lambda fit: fit.memory(*shape), default=None)
     needed, free = (largest.memory(*shape) if largest else 0) + WORKER_MEMORY, machine.memory()
     if largest and needed > free:
@@ -138,7 +133,7 @@ class Runner:
         """Fit the finalists on train + search-test and see that they can score, while stopping still costs nothing."""
         entries = [outside.entry(self.params, self.history, name, HOLDOUT, self.data) for name in self.history.outside]
         fits = [fit for fit in self.refits(self.history.by_search) if fit.model not in self.history.outside]
-        refuse_too_large(fits, self.history.split.shape)
+        refuse_impossible(fits, self.history.split.shape)
         for fit, outcome in self.outcomes(fits, "Refit", shelf=shelf):
             if "error" in outcome:
                 raise UserError(
@@ -203,3 +198,27 @@ class Runner:
         if "error" in fields:  # the log is published, and an error may name a local path
             fields["error"] = fields["error"].replace(str(self.params.root), ".").replace(str(Path.home()), "~")[:500]
         self.log.append(events.Refit(part=part, **fields) if part else events.Trial(**fields))
+
+
+def try_once(draft: Draft, given: dict[str, Any], log: Log) -> events.Try:
+    """The model as its files are now, with the settings given, in this very process so that a breakpoint works."""
+    params, model = draft.params, draft.name
+    data = data_for(params, log.history.split, events.SEARCH_TEST)
+    settings = draft.checked(draft.fixed(plan.facts(data)) | given)
+    fit = trial.Fit("", model, settings, params.search.seed, draft.code, draft.stepwise)
+    refuse_impossible([fit], data.fitted_on.shape)
+    job = trial.Job([fit], params.primary.metric, params.primary.k, watch=_progress)
+    sys.path.append(str(params.root))
+    sys.dont_write_bytecode = True  # or a quick edit could go unnoticed by the next try
+    tried = events.Try(model=model, settings=settings, source=draft.code.hash if draft.code else None, k=job.k)
+    try:
+        with trial.limited(fit, machine.cores()):
+            outcome = job.outcome(fit, data, machine.cores(), trial.Progress())
+        tried = tried.model_copy(update={key: outcome[key] for key in ("scores", "epochs") if key in outcome})
+    finally:  # one that failed or was stopped counts too: its curve may have been seen
+        log.append(tried)
+    return tried
+
+
+def _progress(epoch: int, score: float) -> None:
+    print(f"epoch {epoch}: {score:.4f}", file=sys.stderr)

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,11 @@ class UserError(Exception):
 
 class DataMissing(UserError):
     """The source data is not on this machine and could not be fetched."""
+
+
+def installing(package: str) -> str:
+    """The command that installs a package for this very Python."""
+    return f"{shlex.quote(sys.executable)} -m pip install {package}"
 
 
 def refuse_windows() -> None:

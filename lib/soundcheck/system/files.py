@@ -1,7 +1,6 @@
 """Writing files whole or not at all, and hashing them."""
 
 import hashlib
-import importlib.util
 import json
 import os
 import sys
@@ -9,9 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
-
-RELEASED_HARNESS = "38fec2fb6d85681c596e9e504cc12a5ad4942da31cf6f3123d764270a020e2a9"
-SUCCESSOR = "998a57cb2ca9bbcee1855c3edf7cac58344488ea11a71965fdd07e2830bdeddb"
 
 
 @contextmanager
@@ -83,15 +79,3 @@ def digest(value: Any) -> str:
 def text_hash(content: bytes) -> str:
     """The SHA-256 of source code with its newlines normalised, since git may change them."""
     return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
-
-
-def harness() -> str:
-    """The stamp of the `eval_core.py` that this process would import."""
-    spec = importlib.util.find_spec("eval_core")
-    assert spec and spec.origin
-    return text_hash(Path(spec.origin).read_bytes())
-
-
-def harnesses() -> set[str]:
-    """The stamps under which a study may go on. The released one gives the same split, ranks and scores as this."""
-    return {harness(), RELEASED_HARNESS} if harness() == SUCCESSOR else {harness()}

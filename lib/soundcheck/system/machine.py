@@ -5,12 +5,12 @@ import os
 import signal
 import sys
 import tempfile
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
 
+FORKS = sys.platform != "darwin"  # there, the system's libraries and torch's MPS fail in a forked process
 CGROUPS = Path("/sys/fs/cgroup")
 MEMBERSHIP = Path("/proc/self/cgroup")
 # A limit, what is in use, and the prefix of the statistics that include the groups below: cgroup v2, then v1.
@@ -48,12 +48,6 @@ def ending(status: int) -> str:
     name = next((known.name for known in signal.Signals if known == -status), f"signal {-status}")
     hint = ", which is how the system ends a process when memory runs out" if -status == signal.SIGKILL else ""
     return f"was killed by {name}{hint}"
-
-
-def fork() -> int:
-    """For a process that has only loaded libraries. Their threads are idle, which Python cannot know, so it warns."""
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        return os.fork()
 
 
 def scratch() -> tempfile.TemporaryDirectory[str]:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from soundcheck.tables import finalists, harness, recipe, sampling, searches, served, split, trials  # noqa: F401
+from soundcheck.tables import finalists, harness, recipe, served, split, trials  # noqa: F401
 
 
 def __getattr__(name: str) -> Callable[..., pd.DataFrame]:

@@ -1,62 +1,42 @@
-"""Show a study's stage, progress and leaders."""
+"""Where a study stands, in words and as JSON."""
 
-import argparse
-import json
+import shlex
+from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING
+from typing import Any
 
-from soundcheck.cli import terminal
+from soundcheck.config.params import Params
 from soundcheck.config.view import metric_name
+from soundcheck.record import tuning
+from soundcheck.record.history import History
+from soundcheck.record.ranks import Records
 from soundcheck.system import grids
 
-if TYPE_CHECKING:
-    from soundcheck.config.params import Params
-    from soundcheck.record.history import History
-    from soundcheck.record.ranks import Records
+STEPS = {
+    "promoted": "soundcheck unseal {}",
+    "unsealing": "soundcheck unseal {}",
+    "searched": 'soundcheck promote {} --best --reason "..."',
+    "closed": "soundcheck audit {}",
+}
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    terminal.add_params(parser)
-    parser.add_argument("--trials", action="store_true", help="list every trial, with the names that promote takes")
-    parser.add_argument("--json", action="store_true", help="print JSON")
+def next_step(stage: str, params: Path) -> str:
+    return "Next: " + STEPS.get(stage, "soundcheck run {}").format(shlex.quote(str(params)))
 
 
-def run(args: argparse.Namespace) -> None:
-    from soundcheck.config import params
-    from soundcheck.record.ranks import Records
-    from soundcheck.search import plan
-    from soundcheck.study import guards
-
-    study = params.load(args.params)
-    records = Records(study.records)
-    history = records.history
-    guards.never_resealed(history, study)
-    if args.json:
-        print(json.dumps(_facts(records), indent=2))
-    elif args.trials and history.plans:
-        print(_trials(history, list(history.planned)))
-    else:
-        print(describe(study, records))
-        if changes := plan.changes(history, study):
-            remedy = "Undo that" if history.unsealed else 'Undo that, or use `soundcheck run` with --amend "the reason"'
-            print(f"The plan has changed since it was registered: {', '.join(changes)}. {remedy}.")
-        else:
-            print(terminal.next_step(history.stage, args.params))
-
-
-def describe(study: "Params", records: "Records") -> str:
-    history, facts = records.history, _facts(records)
+def describe(study: Params, records: Records) -> str:
+    history, known = records.history, _progress(records.history)
     if not history.plans:
         return f"{study.name}: new; no plan is registered."
-    failed = f", {facts['failed']} failed" if facts["failed"] else ""
+    failed = f", {known['failed']} failed" if known["failed"] else ""
     seal = "unsealed" if history.unsealed else "sealed"
-    lines = [f"{study.name}: {history.stage}; {facts['trials']} of {facts['planned']} trials{failed}; holdout {seal}."]
+    lines = [f"{study.name}: {history.stage}; {known['trials']} of {known['planned']} trials{failed}; holdout {seal}."]
     if history.finalists:
         lines += ["", "Promoted:" if history.promotion else "Leaders:"]
         models = sorted(history.finalists, key=lambda model: -history.score(history.finalists[model]))
-        lines += [_trials(history, [name for model in models for name in history.finalists_of(model).values()]), ""]
+        lines += [trials(history, [name for model in models for name in history.finalists_of(model).values()]), ""]
     if history.closed:
-        means = {model: score for model, score in facts["holdout"].items() if score is not None}
+        means = {model: score for model, score in known["holdout"].items() if score is not None}
         each = ", ".join(f"{model} {means[model]:.4f}" for model in sorted(means, key=lambda model: -means[model]))
         lines += [f"On the holdout, over searches and seeds: {each}."] if means and history.plan.searches > 1 else []
     if history.reportable:
@@ -70,16 +50,14 @@ def describe(study: "Params", records: "Records") -> str:
         lines += _variants(history)
     if history.reportable and not history.unsealed:
         lines += _searches(records)
-    if facts["detectable"] and not history.unsealed:
+    if known["detectable"] and not history.unsealed:
         name = metric_name(*history.primary)
         pair = f"{history.plan.search.focus} and its best rival" if history.plan.search.focus else "the two leaders"
-        lines += [f"Between {pair}, the holdout can detect about {facts['detectable']:.4f} in {name}."]
+        lines += [f"Between {pair}, the holdout can detect about {known['detectable']:.4f} in {name}."]
     return "\n".join(lines).rstrip()
 
 
-def _searches(records: "Records") -> list[str]:
-    from soundcheck.record import tuning
-
+def _searches(records: Records) -> list[str]:
     lines, found = [], tuning.of_models(records)
     for model, search in found.items():
         said = [search.verdict]
@@ -102,9 +80,7 @@ def _searches(records: "Records") -> list[str]:
     return lines
 
 
-def _variants(history: "History") -> list[str]:
-    from soundcheck.record import tuning
-
+def _variants(history: History) -> list[str]:
     lines = []
     for model in history.finalists:
         if used := tuning.chosen_variants(history, model):
@@ -114,11 +90,15 @@ def _variants(history: "History") -> list[str]:
     return lines
 
 
-def _facts(records: "Records") -> dict:
-    from soundcheck.record import tuning
+def facts(records: Records) -> dict[str, Any]:
+    searches = tuning.of_models(records) if records.history.reportable else {}
+    return _progress(records.history) | {
+        "tuning": {model: {"state": search.state, "edges": search.edges} for model, search in searches.items()},
+        "doubts": {model: search.doubts for model, search in searches.items() if search.doubts},
+    }
 
-    history = records.history
-    searches = tuning.of_models(records) if history.reportable else {}
+
+def _progress(history: History) -> dict[str, Any]:
     done = [name for name in history.planned if name in history.results]
     return {
         "stage": history.stage,
@@ -126,8 +106,6 @@ def _facts(records: "Records") -> dict:
         "planned": len(history.planned) + history.unproposed_fits,
         "searches": history.plan.searches if history.plans else None,
         "tries": len(history.tries),
-        "tuning": {model: {"state": search.state, "edges": search.edges} for model, search in searches.items()},
-        "doubts": {model: search.doubts for model, search in searches.items() if search.doubts},
         "failed": sum(bool(history.results[name].error) for name in done),
         "best": {model: history.score(name) for model, name in history.leaders.items()},
         "finalists": history.promotion and history.promotion.finalists,
@@ -137,14 +115,14 @@ def _facts(records: "Records") -> dict:
     }
 
 
-def _holdout(history: "History", model: str, trial: str | None = None) -> float | None:
+def _holdout(history: History, model: str, trial: str | None = None) -> float | None:
     """The mean score of a model, or of one of its finalists."""
     if model in history.lost:
         return None
     return fmean(run.scores[history.primary[0]] for run in history.runs(model, "holdout") if trial in (None, run.trial))
 
 
-def _trials(history: "History", names: list[str]) -> str:
+def trials(history: History, names: list[str]) -> str:
     metric = metric_name(*history.primary)
     rows = [["trial", "role", f"search-test {metric}", "holdout" if history.closed else "", "settings"]]
     for name in dict.fromkeys(names):
