@@ -26,10 +26,8 @@ from soundcheck.record.log import Log
 from soundcheck.system import files
 from soundcheck.system.errors import DataMissing, UserError, reported
 
-SEALED = {
-    "everything.npz": "sealed/holdout.npz",
-    "everything-order.npz": "sealed/order.npz",
-}  # once open, and until then
+# Each file's name once the holdout is open, and until then.
+SEALED = {"everything.npz": "sealed/holdout.npz", "everything-order.npz": "sealed/order.npz"}
 INDEX = "split.json"
 MIN_SCORED_USERS = 5
 MIN_ITEMS = 5
@@ -79,76 +77,138 @@ class Divided:
     order: dict[str, dict[str, np.ndarray]]  # by matrix, its pairs' `times` and `places`, under a split by time
 
 
-def _cuts(rule: params.SplitSettings, first: np.ndarray) -> tuple[float, float]:
-    return dates.checked(rule.dates or eval_core.cuts(first, *rule.shares), first)
+@dataclass(frozen=True)
+class Pairs:
+    """Each distinct pair of a user and an item, once."""
+
+    user: np.ndarray
+    item: np.ndarray
+    keys: np.ndarray  # a hash of the two ids and the seed, which stands in for chance
+    first: np.ndarray | None  # the time of its first event, in seconds
+    of_event: np.ndarray  # which pair each event belongs to
 
 
 def divide(events: Events, rule: params.SplitSettings, cuts: tuple[float, float] | None = None) -> Divided:
-    users, items = len(events.user_ids), len(events.item_ids)
-    codes, pair = np.unique(events.user.astype(np.int64) * items + events.item, return_inverse=True)
+    """Give each pair its part, and make the three matrices that each hold the parts up to one."""
+    pairs = _pairs(events, rule.seed)
+    if rule.by == "timeline" and not cuts:
+        cuts = _cuts(rule, pairs.first)
+    part, period = _parts(events, pairs, rule, cuts)
+    rows, columns, corners = _arrangement(events, pairs, part, period)
+    row, column = np.argsort(rows)[pairs.user], np.argsort(columns)[pairs.item]
+
+    def matrix(chosen: np.ndarray, until: np.ndarray | float) -> sparse.csr_matrix:
+        counts = _counts(events, pairs, until)
+        return sparse.csr_matrix((counts[chosen], (row[chosen], column[chosen])), (len(rows), len(columns)))
+
+    matrices, order = {}, {}
+    for name, last in ("train", eval_core.TRAIN), ("known", eval_core.SEARCH_TEST), ("everything", eval_core.HOLDOUT):
+        chosen = part <= last
+        matrices[name] = matrix(chosen, _end(events, pairs, part, last, cuts))
+        if pairs.first is not None:
+            order[name] = _order(row[chosen], column[chosen], pairs.first[chosen], pairs.keys[chosen], events.ordered)
+    matrices["search_test"] = parts.added(matrices["known"], matrices["train"])
+
+    if pairs.first is None or events.ordered:  # an order does not say which of two users came first
+        return Divided(matrices, rows, columns, corners, {"dated": False} if order else {}, None, order)
+    unsealed = part < eval_core.HOLDOUT
+    one_cut = cuts[0] if cuts else eval_core.cuts(pairs.first[unsealed], 0, 0.2)[1]
+    early = matrix(unsealed & (pairs.first < one_cut), one_cut)
+    return Divided(matrices, rows, columns, corners, dates.described(pairs.first, part, cuts), early, order)
+
+
+def _pairs(events: Events, seed: int) -> Pairs:
+    items = len(events.item_ids)
+    codes, of_event = np.unique(events.user.astype(np.int64) * items + events.item, return_inverse=True)
     user, item = np.divmod(codes, items)
-    user_keys = eval_core.id_keys(events.user_ids, f"user {rule.seed}")
-    keys = eval_core.pair_keys(user_keys[user], eval_core.id_keys(events.item_ids, f"item {rule.seed}")[item])
-    time = None if events.time is None else dates.in_seconds(events.time)
-    first = None if time is None else _smallest(time, pair, len(codes))
+    user_keys = eval_core.id_keys(events.user_ids, f"user {seed}")
+    item_keys = eval_core.id_keys(events.item_ids, f"item {seed}")
+    first = None if events.time is None else _smallest(dates.in_seconds(events.time), of_event, len(codes))
+    return Pairs(user, item, eval_core.pair_keys(user_keys[user], item_keys[item]), first, of_event)
 
-    # `period` says from which part on a pair makes its user and its item known to the models.
-    period = np.zeros(len(codes), dtype=np.int8)
+
+def _cuts(rule: params.SplitSettings, first: np.ndarray | None) -> tuple[float, float]:
+    assert first is not None
+    return dates.checked(rule.dates or eval_core.cuts(first, *rule.shares), first)
+
+
+def _parts(
+    events: Events, pairs: Pairs, rule: params.SplitSettings, cuts: tuple[float, float] | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each pair's part, and its period: the part from which on it makes its user and its item known to the models."""
+    from_the_start = np.full(len(pairs.user), eval_core.TRAIN)
     if rule.by == "timeline":
-        assert first is not None
-        cuts = cuts or _cuts(rule, first)
-        part = period = eval_core.timeline(first, *cuts)
-    elif rule.by == "users":
-        part, group = eval_core.held_out_users(user, keys, user_keys, *rule.shares)
-        period = group[user]
-    elif rule.by == "last":
-        part = eval_core.last(user, keys, first)
-    else:
-        part = _within_histories(events, rule, pair, user, keys, first)
+        assert pairs.first is not None and cuts
+        part = eval_core.timeline(pairs.first, *cuts)
+        return part, part
+    if rule.by == "users":
+        user_keys = eval_core.id_keys(events.user_ids, f"user {rule.seed}")
+        part, group = eval_core.held_out_users(pairs.user, pairs.keys, user_keys, *rule.shares)
+        return part, group[pairs.user]
+    if rule.by == "last":
+        return eval_core.last(pairs.user, pairs.keys, pairs.first), from_the_start
+    return _within_histories(events, pairs, rule), from_the_start
 
-    # What is known first comes first, so a model can be given a corner of the matrix. Then columns follow a hash of the
-    # id, so a tie favours no item. Rows follow a hash of the user's items in their earliest part, so nobody can find a
-    # user in the published ranks from the id alone.
-    user_period, item_period = _smallest(period, user, users), _smallest(period, item, items)
-    signature, earliest = np.zeros(users, dtype=np.uint64), part == _smallest(part, user, users)[user]
-    np.add.at(signature, user[earliest], keys[earliest])
+
+def _within_histories(events: Events, pairs: Pairs, rule: params.SplitSettings) -> np.ndarray:
+    """A published file is its part as it stands. A part that has none takes its share of the other pairs."""
+    part, (search_test, holdout) = np.full(len(pairs.user), eval_core.TRAIN, np.int8), rule.shares
+    if events.published is not None:
+        part[pairs.of_event] = events.published
+    if (part == eval_core.HOLDOUT).any():
+        search_test, holdout = search_test / (1 - holdout), 0
+    if (part == eval_core.SEARCH_TEST).any():
+        search_test = 0
+    own = part == eval_core.TRAIN
+    first = None if pairs.first is None else pairs.first[own]
+    part[own] = eval_core.split(pairs.user[own], pairs.keys[own], search_test, holdout, first)
+    return part
+
+
+def _arrangement(
+    events: Events, pairs: Pairs, part: np.ndarray, period: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, dict[str, tuple[int, int]]]:
+    """The user of each row, the item of each column, and the corner of the matrix that is known in each part.
+
+    What is known first comes first. Then columns follow a hash of the id, so a tie favours no item. Rows follow a hash
+    of the user's items in their earliest part, so nobody can find a user in the published ranks from the id alone.
+    """
+    users, items = len(events.user_ids), len(events.item_ids)
+    user_period, item_period = _smallest(period, pairs.user, users), _smallest(period, pairs.item, items)
+    earliest = part == _smallest(part, pairs.user, users)[pairs.user]
+    signature = np.zeros(users, dtype=np.uint64)
+    np.add.at(signature, pairs.user[earliest], pairs.keys[earliest])
     rows = np.lexsort((signature, user_period))
     columns = np.lexsort((eval_core.id_keys(events.item_ids, "column"), item_period))
-    row, column = np.argsort(rows)[user], np.argsort(columns)[item]
-
-    def matrix(chosen: np.ndarray, before: np.ndarray | float) -> sparse.csr_matrix:
-        counted = events.count
-        if time is not None and first is not None:  # a play after the cut is not yet known
-            counted = counted * ((time < before) | (time == first[pair]))
-        total = np.bincount(pair, counted)
-        if total.max() > np.finfo(np.float32).max:
-            raise UserError(f"The counts of one pair add up to {total.max():.3g}, which is too large to be a count.")
-        return sparse.csr_matrix((total[chosen].astype(np.float32), (row[chosen], column[chosen])), (users, items))
-
-    def cut_after(last: int) -> np.ndarray | float:
-        if first is None or last == eval_core.HOLDOUT:
-            return np.inf
-        return cuts[last] if cuts else _smallest(first[part > last], user[part > last], users)[events.user]
-
-    train, known, everything = (matrix(part <= last, cut_after(last)) for last in range(3))
-    matrices = {"train": train, "search_test": parts.added(known, train), "known": known, "everything": everything}
     corners = {
         name: (int((user_period <= last).sum()), int((item_period <= last).sum()))
         for last, name in enumerate((SEARCH_TEST, HOLDOUT))
-        if period.any()
     }
-    if first is None:
-        return Divided(matrices, rows, columns, corners, {}, None, {})
-    order = {
-        name: _order(row[part <= last], column[part <= last], first[part <= last], keys[part <= last], events.ordered)
-        for last, name in enumerate(("train", "known", "everything"))
-    }
-    if events.ordered:  # nothing says which of two users came first
-        return Divided(matrices, rows, columns, corners, {"dated": False}, None, order)
-    unsealed = part < eval_core.HOLDOUT
-    one_cut = cuts[0] if cuts else eval_core.cuts(first[unsealed], 0, 0.2)[1]
-    early = matrix(unsealed & (first < one_cut), one_cut)
-    return Divided(matrices, rows, columns, corners, dates.described(first, part, cuts), early, order)
+    return rows, columns, corners if period.any() else {}
+
+
+def _end(
+    events: Events, pairs: Pairs, part: np.ndarray, last: int, cuts: tuple[float, float] | None
+) -> np.ndarray | float:
+    """When the part `last` ends: at the timeline's cut, or for each event at its user's first pair of a later part."""
+    if pairs.first is None or last == eval_core.HOLDOUT:
+        return np.inf
+    if cuts:
+        return cuts[last]
+    later = part > last
+    return _smallest(pairs.first[later], pairs.user[later], len(events.user_ids))[events.user]
+
+
+def _counts(events: Events, pairs: Pairs, until: np.ndarray | float) -> np.ndarray:
+    """Each pair's count. An event from `until` on is not yet known, unless it is the pair's first."""
+    counted = events.count
+    if events.time is not None and pairs.first is not None:
+        time = dates.in_seconds(events.time)
+        counted = counted * ((time < until) | (time == pairs.first[pairs.of_event]))
+    total = np.bincount(pairs.of_event, counted)
+    if total.max() > np.finfo(np.float32).max:
+        raise UserError(f"The counts of one pair add up to {total.max():.3g}, which is too large to be a count.")
+    return total.astype(np.float32)
 
 
 def _order(
@@ -160,22 +220,6 @@ def _order(
     places[in_time] = np.arange(len(row)) - np.searchsorted(row[in_time], row[in_time])
     # A row's number in the file would tell how many rows before it were held out.
     return {"times": (places if undated else first)[stored].astype(float), "places": places[stored]}
-
-
-def _within_histories(
-    events: Events, rule: params.SplitSettings, pair: np.ndarray, user: np.ndarray, keys: np.ndarray, first: Any
-) -> np.ndarray:
-    """A published file is its part as it stands. A part that has none takes its share of the other pairs."""
-    part, (search_test, holdout) = np.zeros(len(user), dtype=np.int8), rule.shares
-    if events.published is not None:
-        part[pair] = events.published
-    if (part == eval_core.HOLDOUT).any():
-        search_test, holdout = search_test / (1 - holdout), 0
-    if (part == eval_core.SEARCH_TEST).any():
-        search_test = 0
-    own = part == eval_core.TRAIN
-    part[own] = eval_core.split(user[own], keys[own], search_test, holdout, None if first is None else first[own])
-    return part
 
 
 def _rebuild(study: params.Params, history: History, source: list[str], settings: str) -> dict[str, Any]:

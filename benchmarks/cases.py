@@ -19,7 +19,7 @@ from soundcheck.models.als import ALS
 from soundcheck.models.multvae import MultVAE
 from soundcheck.record.events import SEARCH_TEST
 from soundcheck.search import trial
-from soundcheck.search.task import Data
+from soundcheck.search.pool import Data
 from soundcheck.study import runner, splitter
 from soundcheck.system import machine
 

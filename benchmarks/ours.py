@@ -24,7 +24,7 @@ from soundcheck.models.base import Model
 from soundcheck.models.bpr import BPR
 from soundcheck.models.ease import EASE
 from soundcheck.search import trial
-from soundcheck.search.task import Data
+from soundcheck.search.pool import Data
 
 
 def fitted(name: str, train: Any, **settings: Any) -> Any:

@@ -1,4 +1,3 @@
-import argparse
 import functools
 import json
 import os
@@ -12,6 +11,7 @@ import pytest
 from kit import FILES, ROOT, cli, copied, make_study
 
 from soundcheck import Study
+from soundcheck.cli import parser
 from soundcheck.system.errors import UserError
 
 CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
@@ -121,9 +121,8 @@ def call(capsys, monkeypatch):
     monkeypatch.chdir(FILES)
 
     def call(command, *arguments):
-        parser = argparse.ArgumentParser()
-        command.configure(parser)
-        command.run(parser.parse_args(map(str, arguments)))
+        args = parser().parse_args([command, *map(str, arguments)])
+        args.command(args)
         return capsys.readouterr().out
 
     return call

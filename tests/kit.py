@@ -7,6 +7,7 @@ import json
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 from unittest.mock import patch
 
@@ -15,6 +16,7 @@ import numpy as np
 import yaml
 from scipy import sparse
 
+from soundcheck.audit.checks import audit
 from soundcheck.config import params
 from soundcheck.data.generated import generate
 from soundcheck.models.base import TrainFacts
@@ -191,3 +193,31 @@ def drawn(path, **facts):
 
 def sizes(found):
     return [found[key] for key in ("users", "items", "pairs")]
+
+
+def failures(path, **options):
+    return {
+        finding.check: finding.detail for finding in audit(params.load(path), **options) if finding.status == "FAIL"
+    }
+
+
+def rechain(path, change):
+    """Rewrite the log with valid hashes, as a tool with a bug, or a careful forger, would."""
+    folder = params.load(path).records
+    lines, previous = change([json.loads(line) for line in (folder / "log.jsonl").read_bytes().splitlines()]), ""
+    with (folder / "log.jsonl").open("w") as file:
+        for number, fields in enumerate(lines, 1):
+            fields = {key: value for key, value in fields.items() if key != "hash"} | {
+                "line": number,
+                "previous": previous,
+            }
+            previous = fields["hash"] = files.digest(fields)
+            print(json.dumps(fields), file=file)
+    (folder / "head.json").write_text(json.dumps(fields))
+
+
+def wait_until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import yaml
+from kit import ROOT
 from scipy import sparse
 
 import eval_core
@@ -169,3 +170,14 @@ def recommender(weights, listeners, embeddings=None):
     return Recommender(
         Weights(np.array(weights, "f"), ones, ones), vectors, np.array(listeners, "f"), names, names, [], nobody
     )
+
+
+CHAPTERS = sorted(path.stem for path in ROOT.glob("chapters/*.ipynb"))
+
+
+SIZES = [(3 + user % 8, 1, 1) for user in range(100)]
+
+
+def found(users):
+    """Ranks that find the first so many users' items."""
+    return [[1 if user < users else 150] for user in range(100)]

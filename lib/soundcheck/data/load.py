@@ -1,5 +1,6 @@
 """Loads a study's data: downloads it if need be, reads it, merges repeated pairs and filters."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,13 +10,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from soundcheck.data import filters, members, merge
+from soundcheck.data import members, merge
 from soundcheck.data.columns import by_order
 from soundcheck.data.events import Events
 from soundcheck.data.keep import refuse_unseen
 from soundcheck.data.layout import Layout
 from soundcheck.data.rows import read_names, read_rows, roles_of
-from soundcheck.data.settings import FILE, DataSettings
+from soundcheck.data.settings import FILE, DataSettings, Filter
 from soundcheck.data.sources import locate
 from soundcheck.system.errors import UserError
 
@@ -32,9 +33,9 @@ def load(settings: DataSettings, root: Path, *, keep_time: bool, period: merge.P
     for step in settings.filters:
         first = merge.starts(events.user, events.item)
         passes = np.zeros(np.count_nonzero(first), bool)
-        passes[filters.apply(step, events.user[first], events.item[first], events.user_ids)] = True
+        passes[_passing(step, events.user[first], events.item[first], events.user_ids)] = True
         events = merge.select(events, passes[np.cumsum(first, dtype=np.int32) - 1])
-        steps.append(_step(filters.in_words(step), events))
+        steps.append(_step(_in_words(step), events))
     if (trained := _with_training(events)) is not events:
         events = trained
         steps.append(_step("users with a training item", events))
@@ -138,3 +139,41 @@ def _with_training(events: Events) -> Events:
 def _step(text: str, events: Events) -> dict[str, Any]:
     users, items = (int(np.count_nonzero(np.bincount(codes))) for codes in (events.user, events.item))
     return {"step": text, "users": users, "items": items, "pairs": int(merge.starts(events.user, events.item).sum())}
+
+
+def _passing(step: Filter, user: np.ndarray, item: np.ndarray, user_ids: list[str]) -> np.ndarray:
+    """The positions of the pairs that pass."""
+    kept = np.arange(len(user), dtype=np.int32)
+    while True:
+        before = len(kept)
+        for side, least in ((item, step.min_users_per_item), (user, step.min_items_per_user)):
+            if least > 1:
+                codes = side[kept]
+                kept = kept[(np.bincount(codes) >= least)[codes]]
+        if not step.repeat or len(kept) == before:
+            break
+    if step.sample_users:
+        kept = kept[_sample(user[kept], user_ids, step.sample_users, step.seed)]
+    return kept
+
+
+def _sample(user: np.ndarray, user_ids: list[str], size: int, seed: int) -> np.ndarray:
+    """The users with the lowest hashes, so the draw depends on neither row order nor NumPy's random stream."""
+    present = np.flatnonzero(np.bincount(user)).tolist()
+    present.sort(key=lambda code: hashlib.sha256(f"sample:{seed}:{user_ids[code]}".encode()).digest())
+    chosen = np.zeros(len(user_ids), bool)
+    chosen[present[:size]] = True
+    return chosen[user]
+
+
+def _in_words(step: Filter) -> str:
+    parts = []
+    if step.min_users_per_item > 1:
+        parts.append(f"items with at least {step.min_users_per_item:,} users")
+    if step.min_items_per_user > 1:
+        parts.append(f"users with at least {step.min_items_per_user:,} items")
+    if step.repeat and len(parts) == 2:
+        parts = [" and ".join(parts) + ", repeated until both hold"]
+    if step.sample_users:
+        parts.append(f"a sample of {step.sample_users:,} users (seed {step.seed})")
+    return ", then ".join(parts) or "no filter"

@@ -97,17 +97,16 @@ class BPR(Factors):
         self.items.end_epoch()
 
     def _by_triples(self) -> None:
-        from soundcheck.models.kernels import bpr_steps
+        from soundcheck.models.kernels import arrays, bpr_steps
 
-        train, rates = self.train, (np.float32(self.learning_rate), np.float32(self.regularization))
+        train, rates = self.weighed, (np.float32(self.learning_rate), np.float32(self.regularization))
         pair = self.rng.randint(train.nnz, size=train.nnz, dtype=np.int32)
         negative = self.rng.randint(train.shape[1], size=train.nnz, dtype=np.int32)
         owner = np.repeat(np.arange(train.shape[0], dtype=np.int32), np.diff(train.indptr))
-        triples = owner[pair], train.indices[pair], negative, self.weighed.data[pair]
-        bpr_steps(self.user_factors, self.item_factors, *triples, train.indptr, train.indices, *rates)
+        bpr_steps(self.user_factors, self.item_factors, arrays(train), (owner[pair], pair, negative), *rates)
 
     def score_histories(self, rows: csr_matrix) -> np.ndarray:
-        from soundcheck.models.kernels import bpr_fold_in
+        from soundcheck.models.kernels import arrays, bpr_fold_in
 
-        x, rates = self.weigh(rows), (np.float32(self.learning_rate), np.float32(self.regularization))
-        return bpr_fold_in(self.item_factors, x.indptr, x.indices, x.data, *rates) @ self.item_factors.T
+        rates = np.float32(self.learning_rate), np.float32(self.regularization)
+        return bpr_fold_in(self.item_factors, arrays(self.weigh(rows)), *rates) @ self.item_factors.T

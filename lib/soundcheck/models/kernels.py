@@ -3,14 +3,20 @@
 import functools
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numba
 import numpy as np
 from scipy.sparse import csr_matrix
 
 Array = np.ndarray
+Rows = tuple[Array, Array, Array]  # a CSR matrix, as compiled code takes it: starts, columns and values
 STRIPES = 4
 FOLD_IN_SWEEPS = 200
+
+
+def arrays(matrix: csr_matrix) -> Rows:
+    return matrix.indptr, matrix.indices, matrix.data
 
 
 @numba.njit(inline="always")
@@ -79,22 +85,13 @@ def lower_gram(x: csr_matrix, weights: Array, ridge: Array) -> Array:
     columns = x.T.tocsr()
     by_column = columns.indptr, columns.indices, columns.data * weights[columns.indices].astype(np.float64)
     matrix = np.zeros((len(ridge), len(ridge)), dtype=np.float32)  # NumPy, unlike numba, asks for huge pages
-    striped(_fill_gram, x.indptr, x.indices, x.data, *by_column, ridge.astype(np.float64), matrix)
+    striped(_fill_gram, arrays(x), by_column, ridge.astype(np.float64), matrix)
     return matrix
 
 
 @numba.njit(cache=True, nogil=True)
-def _fill_gram(
-    start: Array,
-    index: Array,
-    value: Array,
-    by_start: Array,
-    by_index: Array,
-    by_value: Array,
-    ridge: Array,
-    matrix: Array,
-    stripe: int,
-) -> None:
+def _fill_gram(rows: Rows, columns: Rows, ridge: Array, matrix: Array, stripe: int) -> None:
+    (start, index, value), (by_start, by_index, by_value) = rows, columns
     total = np.zeros(len(matrix))
     for i in range(stripe, len(matrix), STRIPES):
         total[i] = ridge[i]
@@ -139,19 +136,9 @@ def block_sums(start: Array, index: Array, value: Array, matrix: Array) -> Array
 
 
 @numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
-def bpr_steps(
-    users: Array,
-    items: Array,
-    user: Array,
-    positive: Array,
-    negative: Array,
-    weight: Array,
-    start: Array,
-    index: Array,
-    rate: np.float32,
-    penalty: np.float32,
-) -> None:
-    """One gradient step on weight · log σ(u · (i − j)) per triple, unless the user has played its negative."""
+def bpr_steps(users: Array, items: Array, train: Rows, triples: Any, rate: np.float32, penalty: np.float32) -> None:
+    """One gradient step on weight · log σ(u · (i − j)) per user, pair and negative, unless the user has played that."""
+    (start, index, weight), (user, pair, negative) = train, triples
     keep = np.float32(1) - rate * penalty
     for t in range(len(user)):
         played, clash = index[start[user[t]] : start[user[t] + 1]], False
@@ -159,11 +146,11 @@ def bpr_steps(
             clash |= played[at] == negative[t]
         if clash:
             continue
-        u, i, j = users[user[t]], items[positive[t]], items[negative[t]]
+        u, i, j = users[user[t]], items[index[pair[t]]], items[negative[t]]
         margin = np.float32(0)
         for f in range(len(u)):
             margin += u[f] * (i[f] - j[f])
-        step = rate * weight[t] / (np.float32(1) + np.exp(margin))
+        step = rate * weight[pair[t]] / (np.float32(1) + np.exp(margin))
         for f in range(len(u)):
             uf, pf, nf = u[f], i[f], j[f]
             u[f] = keep * uf + step * (pf - nf)
@@ -172,13 +159,12 @@ def bpr_steps(
 
 
 @numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
-def bpr_fold_in(
-    items: Array, start: Array, index: Array, weight: Array, rate: np.float32, penalty: np.float32
-) -> Array:
+def bpr_fold_in(items: Array, histories: Rows, rate: np.float32, penalty: np.float32) -> Array:
     """A vector for each history: the same steps with the items held still, averaged over the later half of them.
 
     Every history draws the same stream of negatives, so its vector does not depend on the others in the batch.
     """
+    start, index, weight = histories
     users, keep = np.zeros((len(start) - 1, items.shape[1]), np.float32), np.float32(1) - rate * penalty
     played = np.zeros(len(items), np.bool_)
     for row in range(len(users)):

@@ -9,10 +9,10 @@ import numpy as np
 from scipy import sparse
 
 from soundcheck.models import kernels
+from soundcheck.models.kernels import Array, Rows
 from soundcheck.models.linear import Inverse, Weights
 from soundcheck.models.neighbours import top_products
 
-Array = np.ndarray
 STEPS = 12  # of conjugate gradients, at most
 # The most played items are in nearly every system, so the products among them are worked out once.
 HUBS, HUB_USERS = 1536, 64
@@ -30,16 +30,16 @@ def solve(x: sparse.csr_matrix, user_weights: Array, penalty: Array, k: int) -> 
     hub_of, of_user = np.full(items, -1, np.int32), root[:, hubs]
     hub_of[hubs] = np.arange(len(hubs))
     diagonal, among_hubs = np.empty(items), (of_user.T @ of_user).toarray()
-    matrices = [(matrix.indptr, matrix.indices, matrix.data) for matrix in (near, by_item, of_user)]
+    matrices = map(kernels.arrays, (near, by_item, of_user))
     kernels.striped(_regress, *matrices, root.indptr, hub_of, among_hubs, scale, own, diagonal)
     return Inverse(diagonal, Weights(near.T.tocsr(), np.ones(items), diagonal))
 
 
 @numba.njit(cache=True, nogil=True)
 def _regress(
-    near: tuple[Array, Array, Array],
-    by_item: tuple[Array, Array, Array],
-    hubs_of_user: tuple[Array, Array, Array],
+    near: Rows,
+    by_item: Rows,
+    hubs_of_user: Rows,
     user_start: Array,
     hub_of: Array,
     among_hubs: Array,
@@ -84,8 +84,8 @@ def _add_row(
     a: int,
     item: int,
     target: int,
-    by_item: tuple[Array, Array, Array],
-    hubs_of_user: tuple[Array, Array, Array],
+    by_item: Rows,
+    hubs_of_user: Rows,
     place_of_hub: Array,
     user_start: Array,
     met: tuple[Array, Array],

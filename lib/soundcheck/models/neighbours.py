@@ -1,10 +1,14 @@
-"""The one kernel under the neighbourhood models: a sparse product that keeps only each row's largest entries."""
+"""The kernel under the neighbourhood models and the rules: a sparse product that keeps each row's largest entries."""
+
+from itertools import pairwise
 
 import numba
 import numpy as np
 from scipy import sparse
 
-Array = np.ndarray
+from soundcheck.models.kernels import Array, Rows, arrays
+
+OCCURRENCES = 2**16  # at a time, or so, since each brings up to 80 others
 ROWS = 2048  # at a time, so that only what is kept takes memory
 
 
@@ -22,11 +26,9 @@ def top_products(
     With `own`, rows and columns are the same things, and j = i is left out.
     """
     norms = row_norm.astype(np.float32), column_norm.astype(np.float32), np.float32(shrinkage)
-    operands = left.indptr, left.indices, left.data, right.indptr, right.indices.view(np.uint32), right.data
+    operands = arrays(left), (right.indptr, right.indices.view(np.uint32), right.data), norms
     k, rows = min(k, right.shape[1]), left.shape[0]
-    blocks = [
-        _top_products(*operands, *norms, own, k, first, min(first + ROWS, rows)) for first in range(0, rows, ROWS)
-    ]
+    blocks = [_top_products(*operands, own, k, first, min(first + ROWS, rows)) for first in range(0, rows, ROWS)]
     sizes, columns, values = (np.concatenate(parts) for parts in zip(*blocks, strict=True))
     return sparse.csr_matrix((values, columns, np.r_[0, np.cumsum(sizes)]), shape=(rows, right.shape[1]))
 
@@ -38,22 +40,10 @@ def top_of_rows(matrix: sparse.csr_matrix, k: int) -> sparse.csr_matrix:
 
 
 @numba.njit(cache=True, nogil=True)
-def _top_products(
-    start: Array,
-    index: Array,
-    value: Array,
-    right_start: Array,
-    right_index: Array,
-    right_value: Array,
-    row_norm: Array,
-    column_norm: Array,
-    shrinkage: np.float32,
-    own: bool,
-    k: int,
-    first: int,
-    last: int,
-) -> tuple[Array, Array, Array]:
+def _top_products(left: Rows, right: Rows, norms: tuple, own: bool, k: int, first: int, last: int) -> Rows:
     """Every value is above zero. Among equals, those met first are kept; that order comes from a hash of the ids."""
+    (start, index, value), (right_start, right_index, right_value) = left, right
+    row_norm, column_norm, shrinkage = norms
     total, met = np.zeros(len(column_norm), np.float32), np.empty(len(column_norm) + 1, np.uint32)
     found, spare = np.empty(len(column_norm), np.float32), np.empty(len(column_norm), np.int32)
     sizes = np.zeros(last - first, np.int64)
@@ -106,3 +96,45 @@ def _kth_largest(values: Array, k: int, spare: Array) -> tuple[np.float32, int]:
             left += (spare[n] >> shift) & 255 == digit
         size = left
     return spare[:1].view(np.float32)[0], k
+
+
+def strongest_rules(
+    sequences: Array, start: Array, after: Array, before: Array, k: int, row_norm: Array, column_norm: Array
+) -> sparse.csr_matrix:
+    """For each item, the k others with the largest summed weights, over the two norms.
+
+    `sequences` holds the histories in order, each from its `start`. `after[g]` and `before[g]` weigh an item that is
+    g + 1 steps away.
+    """
+    items, where = len(row_norm), np.argsort(sequences, kind="stable")
+    first = np.r_[0, np.cumsum(np.bincount(sequences, minlength=items))]
+    owner = np.repeat(np.arange(len(start) - 1), np.diff(start))
+    weights = after.astype(np.float32), before[before > 0].astype(np.float32)
+    edges = np.unique(np.r_[0, np.searchsorted(first, np.arange(0, len(where), OCCURRENCES)), items])
+    blocks = []
+    for low, high in pairwise(edges):
+        own = where[first[low] : first[high]]
+        near = sparse.csr_matrix(_around(own, sequences, start, owner, *weights), (len(own), items))
+        ones = np.ones(len(own), np.float32), np.arange(len(own)), first[low : high + 1] - first[low]
+        of_item = sparse.csr_matrix(ones, (high - low, len(own)))
+        blocks.append(top_products(of_item, near, k, row_norm[low:high], column_norm, own=False))
+    return sparse.vstack(blocks, "csr")
+
+
+@numba.njit(cache=True, nogil=True)
+def _around(
+    places: Array, sequences: Array, start: Array, owner: Array, after: Array, before: Array
+) -> tuple[Array, Array, Array]:
+    """A CSR row for each of these places in `sequences`: the items near it in its history, with their weights."""
+    room = len(places) * (len(after) + len(before))
+    weights, items, ends = np.empty(room, np.float32), np.empty(room, np.int32), np.zeros(len(places) + 1, np.int32)
+    size = 0
+    for row, at in enumerate(places):
+        for step in range(min(len(after), start[owner[at] + 1] - at - 1)):
+            weights[size], items[size] = after[step], sequences[at + 1 + step]
+            size += 1
+        for step in range(min(len(before), at - start[owner[at]])):
+            weights[size], items[size] = before[step], sequences[at - 1 - step]
+            size += 1
+        ends[row + 1] = size
+    return weights[:size], items[:size], ends

@@ -54,7 +54,7 @@ class Rules(Model):
     neighbours: Count = 1000  # rules kept for each item
 
     def fit(self, train: csr_matrix, context: Context) -> None:  # type: ignore[override]
-        from soundcheck.models.sequences import strongest_rules
+        from soundcheck.models.neighbours import strongest_rules
 
         assert context.places is not None
         sizes, users = np.diff(train.indptr), train.getnnz(axis=0).clip(1)

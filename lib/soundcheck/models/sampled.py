@@ -11,10 +11,9 @@ import numba
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from soundcheck.models.kernels import add, dot
+from soundcheck.models.kernels import Array, Rows, add, arrays, dot
 from soundcheck.models.linear import product
 
-Array = np.ndarray
 Loss = Callable[[Array, Array, Array, Array, Array], None]
 APPEAL = 0.75  # an item's chance goes by its users, plus one, to this power
 FORGETTING = 0.5  # of the squared gradients, after each epoch
@@ -42,9 +41,8 @@ class Table:
         """The gradient is pairsᵀ · sources, plus the `extra` of some named rows, plus `decay` times each row."""
         by_row, size = pairs.tocsc(), len(self.rows)
         named, given = extra or (np.zeros(0, int), sources)
-        summed = by_row.indptr, by_row.indices, by_row.data, sources
         decay = np.zeros(size, np.float32) if decay is None else decay
-        _descend_pairs(self.rows, self.squares, self.rate, *summed, _slots(named, size), given, decay)
+        _descend_pairs((self.rows, self.squares, self.rate), arrays(by_row), sources, _slots(named, size), given, decay)
 
     def end_epoch(self) -> None:
         self.epochs += 1
@@ -152,18 +150,8 @@ def _descend(rows: Array, squares: Array, rate: np.float32, named: Array, gradie
 
 
 @compiled
-def _descend_pairs(
-    rows: Array,
-    squares: Array,
-    rate: np.float32,
-    start: Array,
-    index: Array,
-    value: Array,
-    sources: Array,
-    slot: Array,
-    given: Array,
-    decay: Array,
-) -> None:
+def _descend_pairs(table: tuple, by_row: Rows, sources: Array, slot: Array, given: Array, decay: Array) -> None:
+    (rows, squares, rate), (start, index, value) = table, by_row
     gradient = np.empty(rows.shape[1], np.float32)
     for row in range(len(rows)):
         if start[row] == start[row + 1] and slot[row] < 0:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from soundcheck.site import notebooks, quarto
 from soundcheck.site.contents import NUMBERED
-from soundcheck.site.project import SHARED, Project, numbered
+from soundcheck.site.project import SHARED, Project, for_scripts, numbered
 
 TYPST = {"papersize": "a4", "margin": {"x": "2.3cm", "y": "2cm"}, "fontsize": "10pt", "toc": False, "citeproc": True}
 SOURCE = "_printed"  # beside the report's files, which Typst must be able to reach
@@ -26,7 +26,7 @@ def pdfs(project: Project, studies: list[str]) -> dict[str, bytes]:
             "bibliography": [f"{SHARED}/references.bib", *([theirs] if isinstance(theirs, str) else theirs)],
             "reference-section-title": "References",
             "filters": [{"at": "pre-ast", "path": f"{SHARED}/site.lua"}],
-            "soundcheck": {"folder": pages[0].folder},
+            "soundcheck": for_scripts(pages[0].folder),
         }
         try:
             Path(root, f"{SOURCE}.ipynb").write_bytes(notebooks.as_bytes(notebooks.of_cells(cells, **options)))

@@ -10,8 +10,7 @@ from typing import Any
 
 from soundcheck.record import harness
 from soundcheck.search.own_code import Code
-from soundcheck.search.pool import alone
-from soundcheck.search.task import Data, Died, Task
+from soundcheck.search.pool import Data, Died, Task, alone
 from soundcheck.system import files
 from soundcheck.system.errors import UserError
 

@@ -14,9 +14,8 @@ from soundcheck.models import EMBEDDER, FLOOR, MODELS, SERVED
 from soundcheck.models.base import TrainFacts
 from soundcheck.record import events
 from soundcheck.search import own, own_code
-from soundcheck.search.pool import alone
+from soundcheck.search.pool import Died, Task, alone
 from soundcheck.search.proposals import STARTS
-from soundcheck.search.task import Died, Task
 from soundcheck.search.trial import refuse_missing
 from soundcheck.system import files
 from soundcheck.system.errors import UserError

@@ -14,7 +14,7 @@ from soundcheck.record.history import History
 from soundcheck.search import own_code
 from soundcheck.search.drafts import Draft, inspected
 from soundcheck.search.own_code import Code
-from soundcheck.search.task import Data
+from soundcheck.search.pool import Data
 from soundcheck.system import files
 from soundcheck.system.errors import UserError
 

@@ -1,4 +1,4 @@
-"""Worker processes on this machine. A model that crashes or runs out of memory takes down only its own."""
+"""Tasks, and worker processes on this machine. A model that crashes or runs out of memory takes down only its own."""
 
 import os
 import pickle
@@ -7,18 +7,65 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
+import numpy as np
 import psutil
+from scipy import sparse
 
-from soundcheck.search.task import Data, Died, Task
+from soundcheck.models.base import Context
+from soundcheck.search.own_code import Code
 from soundcheck.system import machine
 
 WORKER_MEMORY = 600 * 2**20  # the interpreter, torch and a block of scores
+
+
+@dataclass(frozen=True)
+class Data:
+    """All that a worker ever knows: what models learn from, and what they are scored on."""
+
+    seen: sparse.csr_matrix
+    held_out: sparse.csr_matrix
+    tastes: tuple[np.ndarray, np.ndarray] | None = None
+    train: sparse.csr_matrix | None = None  # the first rows of `seen`, where a model is not to know of the rest
+    folds_in: bool = False  # the scored users are among the rest, so the model is handed their histories
+    context: Context | None = None  # of `fitted_on`
+
+    @property
+    def fitted_on(self) -> sparse.csr_matrix:
+        return self.seen if self.train is None else self.train
+
+
+@dataclass(frozen=True)
+class Task:
+    work: Callable[[Data, int], Any]  # takes the data and a number of threads
+    all_cores: bool
+    memory: int
+    # An author's model. It gets a new process, so that nothing which one fit leaves in memory reaches another.
+    code: Code | None = None
+
+    @property
+    def threads(self) -> int:
+        return machine.cores() if self.all_cores else 1
+
+
+@dataclass(frozen=True)
+class Died:
+    """In place of a task's result, when its worker died on every try."""
+
+    how: str  # as in "its worker was killed by SIGSEGV"
+
+
+class Pool(Protocol):
+    def run(self, tasks: list[Task]) -> Iterator[tuple[int, Any]]:
+        """Each task's position and result, as they finish. The caller may add to `tasks` as it goes."""
+
+    def close(self) -> None: ...
 
 
 class Worker:

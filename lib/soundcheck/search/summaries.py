@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from soundcheck.search.task import Data
+from soundcheck.search.pool import Data
 
 SEGMENTS = ("head", "middle", "tail", "unseen")
 

@@ -25,7 +25,7 @@ from soundcheck.models.base import Context
 from soundcheck.record.history import History
 from soundcheck.search import own, stopping, summaries
 from soundcheck.search.own_code import Code
-from soundcheck.search.task import Data, Task
+from soundcheck.search.pool import Data, Task
 from soundcheck.system import files
 from soundcheck.system.errors import UserError, installing
 

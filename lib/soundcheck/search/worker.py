@@ -18,7 +18,7 @@ from scipy import sparse
 
 import eval_core
 from soundcheck.search import own_code
-from soundcheck.search.task import Data, Died, Task
+from soundcheck.search.pool import Data, Died, Task
 from soundcheck.system import machine
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import yaml
 
@@ -115,10 +116,16 @@ def _state(study: Recorded) -> list[Any]:
 
 def _page(project: Project, page: Page) -> notebooks.Notebook:
     options, cells = notebooks.front_matter(project.notebook(page))
-    ours = {"pagetitle": str(escape(page.title)), "soundcheck": {"folder": page.folder}, **numbered(page.first_figure)}
+    same = [other.path for other in project.pages if other.notebook == page.notebook]  # in the other studies
+    ours = {"pagetitle": str(escape(page.title)), **numbered(page.first_figure)}
     if page.study and page.path == contents.FRONT:
         ours["aliases"] = [f"/{page.folder}index.html"]
-    return notebooks.of_cells(cells, **ours | options | {"soundcheck": ours["soundcheck"]})
+    return notebooks.of_cells(cells, **ours | options | {"soundcheck": for_scripts(page.folder, same)})
+
+
+def for_scripts(folder: str, same: Iterable[str] = ()) -> dict[str, str]:
+    """What assets/site.lua is told about a page. As code, so that Pandoc leaves it as it is."""
+    return {"folder": f"`{folder}`", "same": f"`{'|'.join(map(quote, same))}`"}
 
 
 def numbered(first: int) -> dict[str, Any]:

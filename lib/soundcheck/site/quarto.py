@@ -8,6 +8,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import platformdirs
@@ -52,13 +53,7 @@ def program() -> tuple[str, dict[str, str]]:
     found = shutil.which("quarto", path=os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")]))
     if found and _works(found):
         return found, dict(os.environ)
-    prefix = platformdirs.user_cache_path("soundcheck") / f"quarto-{VERSION}"
-    with files.locked(prefix.parent / "quarto.lock"):
-        if not (prefix / "installed").exists():
-            print(f"Installing Quarto {VERSION} into {prefix}", file=sys.stderr)
-            shutil.rmtree(prefix, ignore_errors=True)
-            _install(prefix)
-            (prefix / "installed").touch()
+    prefix = from_conda_forge(f"quarto=={VERSION}")
     paths = {f"QUARTO_{key}": str(prefix / "bin" / name) for key, name in PROGRAMS.items()}
     return str(prefix / "bin" / "quarto"), {
         **os.environ,
@@ -76,18 +71,24 @@ def _works(command: str) -> bool:
     return done.stdout.startswith(b"pandoc")
 
 
-def _install(prefix: Path) -> None:
-    import rattler
+def from_conda_forge(*packages: str) -> Path:
+    """The folder in the user's cache that holds them, after installing them if need be."""
 
-    async def fetch() -> None:
-        virtual = rattler.VirtualPackage.detect()
-        packages = await rattler.solve(["conda-forge"], [f"quarto=={VERSION}"], virtual_packages=virtual)
-        await rattler.install(packages, prefix, show_progress=False)
+    async def install() -> None:
+        import rattler
 
-    try:
-        asyncio.run(fetch())
-    except Exception as error:
-        cause = " ".join(str(error).split())[:200]
-        raise UserError(
-            f"Quarto could not be installed ({cause}). Install it from quarto.org, or use --no-site."
-        ) from None
+        found = await rattler.solve(["conda-forge"], packages, virtual_packages=rattler.VirtualPackage.detect())
+        await rattler.install(found, prefix, show_progress=False)
+
+    prefix = platformdirs.user_cache_path("soundcheck") / packages[0].replace("==", "-")
+    with files.locked(prefix.parent / "quarto.lock"), ThreadPoolExecutor() as pool:
+        if not (prefix / "installed").exists():
+            print(f"Installing {prefix.name} into {prefix}", file=sys.stderr)
+            shutil.rmtree(prefix, ignore_errors=True)
+            if error := pool.submit(asyncio.run, install()).exception():  # a notebook has an event loop already
+                cause = " ".join(str(error).split())[:200]
+                raise UserError(
+                    f"{prefix.name} could not be installed ({cause}). Install it yourself, or use --no-site."
+                )
+            (prefix / "installed").touch()
+    return prefix

@@ -19,7 +19,7 @@ from soundcheck.record.history import History
 from soundcheck.record.parts import Parts, added, rows_only
 from soundcheck.record.ranks import Records
 from soundcheck.search import trial
-from soundcheck.search.task import Data, Died, Pool, Task
+from soundcheck.search.pool import Data, Died, Pool, Task
 from soundcheck.search.trial import Fit
 from soundcheck.serve import measure
 from soundcheck.stats import calibration

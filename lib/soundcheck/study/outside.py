@@ -15,7 +15,7 @@ from soundcheck.record.events import HOLDOUT, SEARCH_TEST
 from soundcheck.record.history import History
 from soundcheck.record.parts import Parts
 from soundcheck.search import trial
-from soundcheck.search.task import Data
+from soundcheck.search.pool import Data
 from soundcheck.system import files, grids
 from soundcheck.system.errors import DataMissing, UserError
 

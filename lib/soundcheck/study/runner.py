@@ -19,8 +19,7 @@ from soundcheck.record.parts import Parts, added, rows_only
 from soundcheck.search import plan, proposals, trial
 from soundcheck.search.drafts import Draft
 from soundcheck.search.own_code import Code
-from soundcheck.search.pool import WORKER_MEMORY, LocalPool
-from soundcheck.search.task import Data, Died, Pool, Task
+from soundcheck.search.pool import WORKER_MEMORY, Data, Died, LocalPool, Pool, Task
 from soundcheck.search.trial import Fit, fit_of
 from soundcheck.study import guards, outside
 from soundcheck.system import machine

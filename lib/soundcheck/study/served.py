@@ -20,8 +20,7 @@ from soundcheck.models.base import reweighted
 from soundcheck.record.history import History
 from soundcheck.record.log import Log
 from soundcheck.record.parts import Parts
-from soundcheck.search.pool import alone
-from soundcheck.search.task import Data, Died, Task
+from soundcheck.search.pool import Data, Died, Task, alone
 from soundcheck.search.trial import Fit, fit_of, limited, versions
 from soundcheck.serve.finalist import Finalist
 from soundcheck.serve.recommender import INDEX, Catalogue, Recommender

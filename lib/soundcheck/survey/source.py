@@ -11,7 +11,7 @@ from soundcheck.data.load import all_timed, load, tables
 from soundcheck.data.rows import names_columns
 from soundcheck.data.settings import Columns, DataSettings
 from soundcheck.data.sources import locate
-from soundcheck.survey import items, likes, shape, unused
+from soundcheck.survey import likes, meaning, shape
 from soundcheck.survey.sheet import Question, Sheet
 from soundcheck.system.errors import UserError
 
@@ -38,8 +38,8 @@ def describe(given: DataSettings, root: Path, *, for_study: bool = False) -> Rea
     parts, layouts = zip(*tables(paths, given), strict=True)
     for layout in layouts:
         sheet = _with_roles(layout, given)
-        by_name = items.settle_names(sheet, given)
-        questions = _questions(sheet, given) + items.questions(sheet, given, by_name)
+        by_name = meaning.settle_names(sheet, given)
+        questions = _questions(sheet, given) + meaning.of_titles(sheet, given, by_name)
         sheet.ask(questions if for_study or any(question.blocks_inspect for question in questions) else [])
         sheets.append(sheet)
         found.append(_spelled_out(sheet, given))
@@ -107,7 +107,7 @@ def _questions(sheet: Sheet, given: DataSettings) -> list[Question]:
         questions += shape.of_time(sheet)
     if chosen["count"] is False:  # in so many words
         likes.set_ratings_aside(sheet)
-    questions += unused.questions(sheet, given)
+    questions += meaning.of_unused(sheet, given)
     if not given.keep:
         questions += likes.questions(sheet, "count")
     if _rated(sheet, given):

@@ -1,6 +1,5 @@
 // The search box. Its index loads at the first key.
 (() => {
-  const meta = (name) => document.querySelector(`meta[name="${name}"]`)?.content;
   const site = new URL(meta("quarto:offset") ?? ".", location);
   const box = element("input", { id: "search", type: "search", placeholder: "Search", ariaLabel: "Search the report", autocomplete: "off" });
   const list = element("ul", { id: "found", ariaLive: "polite", hidden: true });

@@ -1,7 +1,7 @@
 -- What Soundcheck adds to Quarto's reading of an executed chapter, for the site and for the PDF.
 local html = quarto.doc.is_format("html")
 local root = quarto.project.directory or pandoc.system.get_working_directory()
-local folder, needs = "", {}
+local folder, same, needs = "", "", {}
 
 local function exists(path)
   local file = io.open(root .. "/" .. path)
@@ -95,7 +95,12 @@ local function hold_back_modules()
 end
 
 return {
-  { Meta = function(meta) folder = meta.soundcheck and pandoc.utils.stringify(meta.soundcheck.folder or "") or "" end },
+  {
+    Meta = function(meta)
+      local given = meta.soundcheck or {}
+      folder, same = pandoc.utils.stringify(given.folder or ""), pandoc.utils.stringify(given.same or "")
+    end,
+  },
   {
     RawBlock = raw,
     RawInline = raw,
@@ -129,7 +134,8 @@ return {
     Pandoc = function()
       if not html then return end
       hold_back_modules()
-      local head = '<meta name="soundcheck:folder" content="' .. folder .. '"><link rel="icon" href="data:,">'
+      local head = '<meta name="soundcheck:folder" content="' .. folder .. '"><meta name="soundcheck:same" content="' .. same
+        .. '"><link rel="icon" href="data:,">'
       dependency("soundcheck", { "site", "minisearch", "search" }, { stylesheets = { "site.css" }, head = head })
       if needs.charts then dependency("soundcheck-charts", { "vega", "marks", "charts" }, {}) end
       if needs.recommender then dependency("soundcheck-recommender", { "recommender" }, {}) end

@@ -1,0 +1,87 @@
+"""What the closing page and the front pages say of several planted studies. Scores are as in test_chapters.py."""
+
+import pytest
+from kit import edit, told
+from planted import SIZES, Planted, Trial, found
+
+from soundcheck import UserError
+from soundcheck.record.events import SEARCH_TEST
+from soundcheck.site import contents
+
+
+def plant(root, name, ranks, metric="recall", sealed=False, focus=None, **settings):
+    trials = [Trial(f"{model}-only", own) for model, own in ranks.items()]
+    study = Planted(root, SIZES, name=name, metric=metric, focus=focus).search(*trials).refit(SEARCH_TEST).diagnose()
+    path = study.path if sealed else study.close().path
+    for key, value in settings.items():
+        edit(path, key, value)
+    return path
+
+
+@pytest.fixture
+def report(tmp_path):
+    first = {"ease": found(70), "bm25": found(50), "itemknn": found(30), "popularity": found(10)}
+    # ItemKNN finds as many as EASE, for other users.
+    again = first | {"gfcf": found(100), "bm25": found(80), "ease": found(50), "itemknn": found(50)[::-1]}
+    dated = {"ease": found(70), "bm25": found(40), "popularity": found(10)}
+    plant(tmp_path, "first", first)
+    plant(tmp_path, "other", dated, split={"by": "timeline"})
+    return plant(tmp_path, "then", again, repeats="first")
+
+
+def test_the_closing_page_names_what_carries_over_and_what_survived(report):
+    page = told("across", report)
+    for phrase in [
+        "2 of the 3 pairs of models have the same winner: - BM25 and EASE beat Popularity.",
+        "On then, BM25 beats EASE. On other, EASE beats BM25.",
+        "EASE 0.7000 (1) 0.5000 (",
+        "Survived, 4 of 6 wins. The first study found: - EASE and ItemKNN beat Popularity.",
+        "- BM25 beats ItemKNN and Popularity. Reversed",
+        "Reversed, 1 of 6 wins. The later study finds instead: - BM25 beats EASE.",
+        "No longer detectable, 1 of 6 wins. The first study found: - EASE beats ItemKNN.",
+        "loses to newcomers: - GF-CF beats EASE.",
+        "Its order differs from that of then. It reverses real wins on then: - EASE beats BM25.",
+        "corrected for 10 pairs and not 6",
+        "other and then put 2 of 3 pairs in the same order, with 1 real win reversed",
+    ]:
+        assert phrase in page
+
+
+def test_a_repeat_takes_the_first_studys_place_and_each_links_to_the_other(report):
+    assert [study.params.name for study in contents.studies(report.parents[1])] == ["then", "other", "first"]
+    assert "It repeats [first](/studies/first/index.html)" in told("findings", report)
+    said = told("findings", report.with_stem("first"))
+    assert "repeats this one: [then](/studies/then/index.html). Among 5 models, it found: GF-CF beats every" in said
+    assert "repeats" not in told("findings", report.with_stem("other"))
+
+
+def test_a_study_repeats_neither_itself_nor_one_that_is_missing(report):
+    edit(report, "repeats", "frist")
+    notes = []
+    assert [study.params.name for study in contents.studies(report.parents[1], notes)] == ["first", "other", "then"]
+    assert "no finished study of that name" in notes[0]
+    edit(report, "repeats", "then")
+    with pytest.raises(UserError, match="not begun before it"):
+        contents.studies(report.parents[1])
+
+
+def test_a_reproduction_that_is_off_is_named(tmp_path):
+    published = {"ease": 0.7003, "bm25": 0.51}
+    targets = [{"model": model, "source": "A paper", "scores": {"recall": score}} for model, score in published.items()]
+    page = told("across", plant(tmp_path, "check", {"ease": found(70), "bm25": found(50)}, reproduces=targets))
+    assert "for 1 of 2 models. Further off: BM25 on check." in page and "0.5000 / 0.5100" in page
+
+
+@pytest.mark.parametrize(
+    ("later", "phrase", "survives"),
+    [
+        ({"sealed": True}, "too early to tell", False),
+        ({"metric": "ndcg"}, "decided by Recall@10, and the later by NDCG@10", False),
+        ({"focus": "ease"}, "corrected for 2 pairs and not 3", True),
+    ],
+)
+def test_a_win_survives_only_the_same_test_on_a_holdout(tmp_path, later, phrase, survives):
+    ranks = {"ease": found(70), "bm25": found(40), "popularity": found(10)}
+    plant(tmp_path, "first", ranks)
+    page = told("across", plant(tmp_path, "then", ranks, repeats="first", **later))
+    assert phrase in page and ("Survived" in page) == survives
