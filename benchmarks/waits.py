@@ -84,7 +84,7 @@ def everyday(root: Path) -> None:
     chapter = root / "chapters" / "06-search.ipynb"
     chapter.write_text(json.dumps(json.loads(chapter.read_bytes())))
     clocked("render, after editing the search chapter", root, "render")
-    in_the_browser(root / "_site")
+    in_the_browser(root / "_site" / "studies" / "lastfm-2k-again")
 
 
 def in_the_browser(site: Path) -> None:
@@ -129,7 +129,7 @@ def whole_study(root: Path, data: Path, models: dict[str, Any], split: str = "ra
     clocked("audit", root, "audit", path)
     clocked("export", root, "export", "--to", "paper")
     clocked("recommend --all", root, "recommend", path, "--all", "--out", "lists.parquet")
-    largest = max(page.stat().st_size for page in root.glob("_site/*.html"))
+    largest = max(page.stat().st_size for page in root.glob("_site/**/*.html"))
     shape = Log(load(path).records).history.split.shape
     print(f"{shape[0]:,} users and {shape[1]:,} items; the largest page is {largest / 1e3:.0f} kB\n", flush=True)
 

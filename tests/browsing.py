@@ -20,7 +20,7 @@ def tab(chromium, base, width=1280, **options):
     page.on("request", lambda request: request.url.startswith((base, "data:")) or problems.append(request.url))
     yield page
     context.close()
-    assert not problems
+    assert not problems, problems
 
 
 def visit(page, address):

@@ -35,7 +35,7 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session")
 def searched_once(tmp_path_factory):
-    title = "{{< meta title >}} </script><b>x *y* @z $a$"
+    title = "{{< meta title >}} </title></script><b>x *y* @z $a$"
     words = {"user": "listener", "users": "listeners", "item": "artist", "items": "artists"}
     params = make_study(tmp_path_factory.mktemp("searched"), title=title, words=words)
     Study(params, workers=2).run()

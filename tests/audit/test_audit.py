@@ -76,20 +76,25 @@ def test_a_swapped_ranks_file_is_caught(closed):
     "name", ["06-search.html", "figures/study-06-search-figure-2.csv", "figures/study-06-search-figure-2.svg"]
 )
 def test_an_edited_figure_is_caught(built, name):
-    path = built.parents[1] / "_site" / name
+    path = built.parents[1] / "_site/studies/study" / name
     path.write_bytes(path.read_bytes().replace(b"0.2", b"0.9"))
     assert name in failures(built)["figures"]
 
 
 def test_a_figure_edited_along_with_its_csv_and_hashes_is_caught_by_the_records(built):
     site = built.parents[1] / "_site"
-    manifest, table = json.loads((site / "soundcheck.json").read_bytes()), "figures/study-06-search-figure-2.csv"
+    manifest, table = (
+        json.loads((site / "soundcheck.json").read_bytes()),
+        "studies/study/figures/study-06-search-figure-2.csv",
+    )
     score = re.search(rb",(0\.\d{6}),", (site / table).read_bytes())[1]
-    for name in "06-search.html", table:
+    for name in "studies/study/06-search.html", table:
         (site / name).write_bytes((site / name).read_bytes().replace(score, b"0.999999"))
         manifest["files"][name] = files.sha256(site / name)
     (site / "soundcheck.json").write_text(json.dumps(manifest))
-    assert "figure-2 of 06-search.html shows data that the records do not give" in failures(built)["figures"]
+    assert (
+        "figure-2 of studies/study/06-search.html shows data that the records do not give" in failures(built)["figures"]
+    )
 
 
 def test_replay_agrees_writes_nothing_and_notices_other_data(closed):

@@ -168,8 +168,8 @@ def test_an_authors_text_stays_text_on_every_page(chromium, built_once):
         for path in site / "index.html", *site.glob("studies/study/[0-9]*.html"):
             visit(page, path.as_uri())
             assert all(page.evaluate(MARKS)), path.name
-            assert study.params.title in page.title() and page.inner_text(".banner").startswith(study.params.title)
-            assert page.inner_text(".navbar-nav").strip() == study.params.title
+            for shown in page.title(), page.inner_text(".banner"), page.inner_text(".navbar-nav"):
+                assert study.params.title in shown.replace("\u2060", "")
             if path.stem in ("08-holdout", "11-audit"):
                 assert study.history.promotion.reason in page.inner_text("main")
         visit(page, (site / "studies/study/10-serving.html").as_uri())

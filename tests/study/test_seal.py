@@ -8,9 +8,8 @@ from kit import QUICK, cli, edit, make_study, papermill, plays, results, snapsho
 import eval_core
 import make_split
 from soundcheck import Study, UserError, tables
-from soundcheck.record import parts
+from soundcheck.record import harness, parts
 from soundcheck.study import runner
-from soundcheck.system import files
 
 
 def refused(study, action, message):
@@ -105,7 +104,7 @@ def test_a_changed_plan_needs_an_amendment_which_cancels_a_promotion(searched):
 def test_a_changed_harness_stops_an_open_study_but_a_closed_one_still_opens(searched, closed_once, monkeypatch):
     study = Study(searched)
     study.promote(best=True, reason="They led.")
-    monkeypatch.setattr(files, "harness", lambda: "0" * 64)
+    monkeypatch.setattr(harness, "stamp", lambda: "0" * 64)
     for action in study.run, study.unseal, lambda: study.run(amend="no matter"):
         refused(study, action, "eval_core.py has changed")
     Study(closed_once).run()

@@ -46,7 +46,7 @@ def one_each(*ranks):
 
 
 def test_every_table_has_a_test_named_after_it():
-    tests = "".join(path.read_text() for path in Path(__file__).parent.glob("test_*.py"))
+    tests = "".join(path.read_text() for path in Path(__file__).parents[1].rglob("test_*.py"))
     assert recipe.MAKERS and not [name for name in recipe.MAKERS if f"def test_{name}(" not in tests]
 
 

@@ -117,10 +117,21 @@ def _state(study: Recorded) -> list[Any]:
 def _page(project: Project, page: Page) -> notebooks.Notebook:
     options, cells = notebooks.front_matter(project.notebook(page))
     same = [other.path for other in project.pages if other.notebook == page.notebook]  # in the other studies
-    ours = {"pagetitle": str(escape(page.title)), **numbered(page.first_figure)}
+    ours = {"pagetitle": _as_option(page.title), **numbered(page.first_figure)}
+    if page.study and project.config.get("website", {}).get("sidebar") is not False:
+        ours["sidebar"] = _sidebar(page.study.params.name)
     if page.study and page.path == contents.FRONT:
         ours["aliases"] = [f"/{page.folder}index.html"]
     return notebooks.of_cells(cells, **ours | options | {"soundcheck": for_scripts(page.folder, same)})
+
+
+def _as_option(text: str) -> str:
+    """Quarto reads its options twice, so escaping is not enough to keep a shortcode out. A word joiner does that."""
+    return str(escape(text.replace("{{", "{\u2060{")))
+
+
+def _sidebar(study: str) -> str:
+    return f"study-{files.digest(study)[:8]}"
 
 
 def for_scripts(folder: str, same: Iterable[str] = ()) -> dict[str, str]:
@@ -137,7 +148,7 @@ def _site(project: Project) -> dict[str, Any]:
     """A study that was repeated has no place in the bar: the later one links to it."""
 
     def link(page: Page, text: str) -> dict[str, str]:
-        return {"href": page.path, "text": str(escape(text))}
+        return {"href": page.path, "text": _as_option(text)}
 
     by_study: dict[str, list[Page]] = {}
     for page in project.pages:
@@ -148,9 +159,10 @@ def _site(project: Project) -> dict[str, Any]:
     website = {
         "navbar": {"left": [link(page, page.study.title if page.study else page.label) for page in fronts]},
         "sidebar": [
-            {"id": f"study-{at}", "contents": [link(page, page.label) for page in pages]}
+            {"id": _sidebar(name), "contents": [link(page, page.label) for page in pages]}
             | (given["sidebar"] if isinstance(given.get("sidebar"), dict) else {})
-            for at, pages in enumerate(pages for name, pages in by_study.items() if name)
+            for name, pages in by_study.items()
+            if name
         ],
     }
     return {

@@ -1,6 +1,5 @@
 // The search box. Its index loads at the first key.
 (() => {
-  const site = new URL(meta("quarto:offset") ?? ".", location);
   const box = element("input", { id: "search", type: "search", placeholder: "Search", ariaLabel: "Search the report", autocomplete: "off" });
   const list = element("ul", { id: "found", ariaLive: "polite", hidden: true });
   const place = document.querySelector(".quarto-navbar-tools") ?? document.querySelector("main > *");
@@ -13,7 +12,7 @@
   const here = (entry) => entry.folder === meta("soundcheck:folder");
 
   async function load() {
-    const entries = await loadData(new URL("search-index.js", site), "soundcheckIndex");
+    const entries = await loadData(new URL("search-index.js", siteTop), "soundcheckIndex");
     const index = new MiniSearch({ fields: ["chapter", "heading", "text"], tokenize, processTerm: stem });
     index.addAll(entries.map((entry, id) => ({ ...entry, id })));
     const options = {
@@ -34,7 +33,7 @@
     const words = entry.text.split(" ");
     const at = Math.max(0, words.findIndex((word) => word.split(/[^\p{L}\p{N}]/u).some((part) => terms.includes(stem(part)))) - 6);
     const snippet = `${at ? "…" : ""}${words.slice(at, at + 20).join(" ")}…`;
-    const link = element("a", { href: new URL(entry.link, site) }, entry.heading);
+    const link = element("a", { href: new URL(entry.link, siteTop) }, entry.heading);
     return element("li", {}, link, element("small", {}, `${entry.where} · ${snippet}`));
   }
 

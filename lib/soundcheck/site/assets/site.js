@@ -7,7 +7,8 @@
     document.write(`<script type="module" src="${script.src}"></script>`); // so that they run before the page is ready
   }
 
-  window.meta = (name) => document.querySelector(`meta[name="${name}"]`)?.content;
+  window.meta = (name) => document.querySelector(`meta[name="${name}"]`)?.content ?? "";
+  window.siteTop = new URL(`${meta("soundcheck:top")}/`, location);
   // Text only ever enters a page as text.
   window.element = (tag, properties, ...children) => {
     const made = Object.assign(document.createElement(tag), properties);
@@ -78,9 +79,9 @@
       if (figure) addLink(caption.querySelector(".sources") ?? caption, figure.id);
     }
     // Choosing another study keeps the chapter.
-    const same = meta("soundcheck:same").split("|").map((path) => new URL(meta("quarto:offset") + path, location));
-    for (const link of all(".navbar-nav a[href*='studies/']")) {
-      link.href = same.find((page) => `${new URL(".", page)}index.html` === link.href) ?? link.href;
+    const same = meta("soundcheck:same").split("|").filter((path) => path.includes("/")).map((path) => new URL(path, siteTop));
+    for (const link of all(".navbar-nav a")) {
+      link.href = same.find((page) => `${new URL(".", page)}` === `${new URL(".", link.href)}`) ?? link.href;
     }
     const fitAll = () => all("main table").forEach(fit);
     addEventListener("resize", fitAll);

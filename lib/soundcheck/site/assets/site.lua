@@ -134,9 +134,9 @@ return {
     Pandoc = function()
       if not html then return end
       hold_back_modules()
-      local head = '<meta name="soundcheck:folder" content="' .. folder .. '"><meta name="soundcheck:same" content="' .. same
-        .. '"><link rel="icon" href="data:,">'
-      dependency("soundcheck", { "site", "minisearch", "search" }, { stylesheets = { "site.css" }, head = head })
+      local told = { ["soundcheck:folder"] = folder, ["soundcheck:same"] = same, ["soundcheck:top"] = quarto.project.offset }
+      local rest = { stylesheets = { "site.css" }, meta = told, head = '<link rel="icon" href="data:,">' }
+      dependency("soundcheck", { "site", "minisearch", "search" }, rest)
       if needs.charts then dependency("soundcheck-charts", { "vega", "marks", "charts" }, {}) end
       if needs.recommender then dependency("soundcheck-recommender", { "recommender" }, {}) end
     end,
