@@ -3,7 +3,7 @@ project:
   type: website
   pre-render: soundcheck quarto pre-render  # executes the chapters into studies/, and index.ipynb
   post-render: soundcheck quarto post-render  # adds the search index, and what an audit needs
-  render: [/index.ipynb, /studies/*.ipynb, /studies/*/*.ipynb, /*.qmd]
+  render: [/index.ipynb, /studies/*/*.ipynb, /*.qmd]
 
 # Each study's place in the bar and its sidebar, the references, and the scripts that draw the figures.
 metadata-files: [studies/_quarto/site.yml]

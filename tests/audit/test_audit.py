@@ -1,6 +1,8 @@
+import base64
 import json
 import re
 import shutil
+import zlib
 
 import pytest
 from kit import cli, failures, plays, rechain, snapshot, write_rows
@@ -88,8 +90,11 @@ def test_a_figure_edited_along_with_its_csv_and_hashes_is_caught_by_the_records(
         "studies/study/figures/study-06-search-figure-2.csv",
     )
     score = re.search(rb",(0\.\d{6}),", (site / table).read_bytes())[1]
-    for name in "studies/study/06-search.html", table:
-        (site / name).write_bytes((site / name).read_bytes().replace(score, b"0.999999"))
+    page = "studies/study/06-search.html"
+    packed = re.search(rb'"rows":"([^"]*)', (site / page).read_bytes())[1]
+    forged = base64.b64encode(zlib.compress(zlib.decompress(base64.b64decode(packed)).replace(score, b"0.999999")))
+    for name, old, new in (page, packed, forged), (table, score, b"0.999999"):
+        (site / name).write_bytes((site / name).read_bytes().replace(old, new))
         manifest["files"][name] = files.sha256(site / name)
     (site / "soundcheck.json").write_text(json.dumps(manifest))
     assert (

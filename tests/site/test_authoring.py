@@ -21,6 +21,7 @@ from kit import (
     plays,
     write_rows,
 )
+from pypdf import PdfReader
 
 from soundcheck import Study, UserError
 from soundcheck.chapter import Chapter
@@ -96,6 +97,16 @@ def test_no_id_reaches_the_site_though_the_chapter_showed_them(site):
     assert not [path for path in site.rglob("*") if path.is_file() and b"listener-0" in path.read_bytes()]
     shown = pd.read_csv(site / "studies/study/figures" / "study-01-mine-chart-1.csv")
     assert shown.user.nunique() == len(shown) / 4 > 100 and set(shown.country) == {"NO", "SE"}
+
+
+@pytest.mark.xdist_group("authoring")
+def test_the_authors_figures_and_references_reach_the_pdf_and_no_id_does(site):
+    cli("export", site.parent, "--to", site.parent / "paper")
+    printed = " ".join(
+        " ".join(page.extract_text() for page in PdfReader(site.parent / "paper/study.pdf").pages).split()
+    )
+    assert "See Figure 6, Figure 7, Figure 5 and Table 1." in printed and "Figure 8: More" in printed
+    assert "listener-0" not in printed and "leftout" not in printed
 
 
 def test_numbered_ids_are_hidden_and_numbered_groups_are_not(monkeypatch):

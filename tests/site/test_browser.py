@@ -36,7 +36,7 @@ def test_the_first_study_from_a_file_on_a_wide_light_screen(chromium, published)
             visit(page, base + name)
             assert all(page.evaluate(MARKS)), name
             assert not re.search(r"\b(nan|NaN|undefined|null)\b|&#\d+;|\*\*", page.inner_text("main")), name
-            assert sum(path.stat().st_size for path in loaded if "-recommender" not in path.name) < 2_600_000, name
+            assert sum(path.stat().st_size for path in set(loaded) if "-recommender" not in path.name) < 2_600_000, name
             for link in page.evaluate("[...document.links].map(link => link.href)"):
                 if not link.startswith("https://doi.org/"):
                     target, anchor = Path(unquote(urlsplit(link).path)), urlsplit(link).fragment
@@ -169,7 +169,7 @@ def test_an_authors_text_stays_text_on_every_page(chromium, built_once):
             visit(page, path.as_uri())
             assert all(page.evaluate(MARKS)), path.name
             for shown in page.title(), page.inner_text(".banner"), page.inner_text(".navbar-nav"):
-                assert study.params.title in shown.replace("\u2060", "")
+                assert study.params.title in shown
             if path.stem in ("08-holdout", "11-audit"):
                 assert study.history.promotion.reason in page.inner_text("main")
         visit(page, (site / "studies/study/10-serving.html").as_uri())

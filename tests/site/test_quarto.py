@@ -35,7 +35,7 @@ open_study(globals()).say("There are {} {users}.", 150)
 ```
 
 ```{python}
-print("{{< meta" + " pagetitle >}}")
+print("Printed:", open_study(globals()).title)
 ```
 """
 
@@ -71,7 +71,9 @@ def test_a_bare_render_follows_the_authors_options(chromium, report):
         assert page.locator("#quarto-sidebar a.sidebar-link").all_inner_texts()[-1].strip() == "My notes"
         assert "About us" in page.inner_text(".navbar") and "There are 150 listeners." in page.inner_text("main")
         assert page.locator(".column-margin").count() and page.locator(".number-lines").count()
-        assert "ZeroDivisionError" in page.inner_text("main") and "{{< meta pagetitle >}}" in page.inner_text("main")
+        assert "ZeroDivisionError" in page.inner_text("main") and "Printed: {{< meta title >}}" in page.inner_text(
+            "main"
+        )
         for link, shown in ("the protocol", "As agreed."), ("the harness", "Six metrics"), ("us", "About us"):
             page.locator("main").get_by_role("link", name=link, exact=True).click()
             page.wait_for_load_state()

@@ -1,6 +1,7 @@
 """The audit's checks of the records. None needs the source data."""
 
 import itertools
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -61,7 +62,7 @@ def audit(params: Params, replay: bool = False) -> Iterator[Finding]:
             continue
         except UserError as error:
             problems.append(str(error))
-        except (KeyError, IndexError, TypeError, ValueError) as error:
+        except (KeyError, IndexError, TypeError, ValueError, zlib.error) as error:
             problems.append(f"the records are incomplete or malformed ({type(error).__name__}: {error})")
         more = [f"and {len(problems) - SHOWN} more"] if len(problems) > SHOWN else []
         yield Finding("FAIL", name, "; ".join(problems[:SHOWN] + more)) if problems else Finding("ok", name, detail)

@@ -1,8 +1,10 @@
 """The built site against the records."""
 
+import base64
 import json
 import math
 import re
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -63,6 +65,7 @@ def _fault(site: Path, path: str, figure: dict[str, Any], records: Records) -> s
     if not script:
         return "is missing"
     shown, download = json.loads(script[1]), site / figure["csv"]
+    shown["data"] = json.loads(zlib.decompress(base64.b64decode(shown["rows"])))
     if figure["recipe"]:
         made = recipe.plain(recipe.MAKERS[figure["recipe"]["table"]](records, **figure["recipe"]["arguments"]))
         if not _same(shown["columns"], made["columns"]) or not _same(shown["data"], made["data"]):

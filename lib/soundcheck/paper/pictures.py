@@ -30,7 +30,7 @@ def drawn(project: Project, studies: list[str]) -> dict[str, bytes]:
                 for kind in data.keys() & PICTURES.keys():
                     content = data[kind].encode() if kind == "image/svg+xml" else base64.b64decode(data[kind])
                     made[f"figures/{page.stem}-picture-{len(made)}.{PICTURES[kind]}"] = content
-            elif (figure := next(figures, None)) and figure["study"] in (None, *studies):
+            elif (figure := next(figures))["study"] in (None, *studies):
                 stem, picture = Path(figure["csv"]).stem, _narrow(data[outputs.VEGA_LITE])
                 made |= {f"figures/{stem}.svg": picture.encode(), f"figures/{stem}.pdf": vl_convert.svg_to_pdf(picture)}
                 caption = re.sub("</?span[^>]*>", "", output["metadata"].get(KEY, {}).get("caption", ""))
@@ -43,7 +43,8 @@ def _narrow(spec: dict[str, Any]) -> str:
     if not any("shape" in layer.get("encoding", {}) for layer in layers):
         for layer in layers:
             _for_grey(layer, dashed=any("strokeDash" in other.get("encoding", {}) for other in layers))
-    if "layer" in spec or "mark" in spec:  # Vega-Lite cannot fit several charts side by side to a width
+    faceted = spec.get("encoding", {}).keys() & {"row", "column", "facet"}
+    if ("layer" in spec or "mark" in spec) and not faceted:  # Vega-Lite cannot fit several charts to one width
         spec |= {"width": DRAWN, "autosize": {"type": "fit-x", "contains": "padding"}}
     picture = outputs.svg(spec)
     size = re.search(r'width="([\d.]+)" height="([\d.]+)"', picture)

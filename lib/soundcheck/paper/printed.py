@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from soundcheck.site import notebooks, quarto
-from soundcheck.site.contents import NUMBERED
-from soundcheck.site.project import SHARED, Project, for_scripts, numbered
+from soundcheck.site.project import FILTERS, SHARED, Project, for_scripts
 
 TYPST = {"papersize": "a4", "margin": {"x": "2.3cm", "y": "2cm"}, "fontsize": "10pt", "toc": False, "citeproc": True}
 SOURCE = "_printed"  # beside the report's files, which Typst must be able to reach
@@ -20,13 +19,13 @@ def pdfs(project: Project, studies: list[str]) -> dict[str, bytes]:
             cells += [notebooks.markdown(f"# {front['title']}"), *own] if "title" in front else own
         theirs = project.config.get("bibliography", [])
         options = {key: project.config[key] for key in project.config.keys() & {"lang", "csl", "execute"}}
-        options |= numbered(NUMBERED + 1) | {
+        options |= {
             "format": {"typst": TYPST | {"include-in-header": f"{SHARED}/printed.typ"}},
             "execute": options.get("execute", {}) | {"echo": False},
             "bibliography": [f"{SHARED}/references.bib", *([theirs] if isinstance(theirs, str) else theirs)],
             "reference-section-title": "References",
-            "filters": [{"at": "pre-ast", "path": f"{SHARED}/site.lua"}],
-            "soundcheck": for_scripts(pages[0].folder),
+            "filters": FILTERS,
+            "soundcheck": for_scripts(pages[0]),
         }
         try:
             Path(root, f"{SOURCE}.ipynb").write_bytes(notebooks.as_bytes(notebooks.of_cells(cells, **options)))

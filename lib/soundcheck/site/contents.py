@@ -16,6 +16,7 @@ from soundcheck.system.errors import UserError
 from soundcheck.system.settings import read_yaml
 
 FRONT = "index.html"
+ABOUT_ALL = "studies/-all/"  # no study can have this name
 NUMBERED = 4  # Figures 1 to 4 are the stock chapters'
 
 
@@ -44,7 +45,7 @@ class Page:
     @property
     def folder(self) -> str:
         """Where its files are, and the pages that it links to."""
-        return folder_of(self.study.params) if self.study else "studies/"
+        return folder_of(self.study.params) if self.study else ABOUT_ALL
 
     @property
     def source(self) -> str:
@@ -129,7 +130,7 @@ def pages(root: Path, recorded: list[Recorded]) -> list[Page]:
 
 
 def _run_of(chapters: list["_Chapter"], study: Recorded | None) -> Iterator[Page]:
-    figure, folder = NUMBERED + 1, folder_of(study.params) if study else "studies/"
+    figure, folder = NUMBERED + 1, folder_of(study.params) if study else ABOUT_ALL
     for at, chapter in enumerate(chapters):
         stem = "index" if study and at == 0 else chapter.path.stem
         yield Page(chapter.path, chapter.label, study, f"{folder}{stem}.html", figure)

@@ -100,7 +100,9 @@ def _write(notebook: Notebook, page: Page, folder: Path, defaults: dict[str, Any
     for cell in notebook["cells"]:
         tags = cell["metadata"].get("tags", [])
         cell["metadata"] = {"tags": tags} if tags else {}
-    published = json.dumps(notebook | {"cells": [_downloadable(cell, defaults) for cell in notebook["cells"]]})
+        if cell.get("outputs") and not notebooks.shows(defaults | notebooks.cell_options(cell["source"])):
+            cell["outputs"] = []
+    published = json.dumps(notebook | {"cells": [*map(_downloadable, notebook["cells"])]})
     files.write(folder / "files" / "notebooks" / f"{page.stem}.ipynb", published.encode())
     twin = f"soundcheckNotebook({grids.as_script(published)});\n"  # see site.js
     files.write(folder / "files" / "notebooks" / f"{page.stem}.ipynb.js", twin.encode())
@@ -114,13 +116,13 @@ def _write(notebook: Notebook, page: Page, folder: Path, defaults: dict[str, Any
     files.write(folder / "page.ipynb", json.dumps(notebook).encode())
 
 
-def _downloadable(cell: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+def _downloadable(cell: dict[str, Any]) -> dict[str, Any]:
     """The cell that names the study becomes the notebook's parameters, or a rerun under papermill would replace it."""
     if cell["cell_type"] != "code":
         return cell
     renamed = {"parameters": "defaults", "injected-parameters": "parameters"}
-    options, shown = defaults | notebooks.cell_options(cell["source"]), []
-    for output in cell["outputs"] if options.get("include", True) and options.get("output", True) else []:
+    shown = []
+    for output in cell["outputs"]:
         if "image/png" in output.get("data", {}):  # the Markdown of a chart is for the page
             shown.append(output | {"data": {kind: v for kind, v in output["data"].items() if kind != "text/markdown"}})
         elif output.get("name") != "stderr":  # a warning may name a local path

@@ -13,7 +13,7 @@ import pandas as pd
 from IPython import get_ipython
 
 from soundcheck.site import outputs, privacy
-from soundcheck.site.notebooks import KEY, cell_options
+from soundcheck.site.notebooks import KEY, cell_options, shows
 
 WATCHED_ELSEWHERE = (".soundcheck", "records")
 page: outputs.PageFiles | None = None  # in a build
@@ -82,7 +82,7 @@ def bundle(spec: dict[str, Any], notes: dict[str, Any]) -> dict[str, Any]:
         hidden = {name: json.loads(privacy.anonymous(rows).to_json(orient="records")) for name, rows in frames.items()}
         spec = spec | {"datasets": hidden}
     picture = outputs.svg(spec)
-    for_page = {"text/markdown": page.chart(spec, picture, notes, options)} if page else {}
+    for_page = {"text/markdown": page.chart(spec, picture, notes, options)} if page and shows(options) else {}
     return outputs.for_notebook(spec, picture) | for_page
 
 

@@ -80,5 +80,10 @@ def cell_options(source: str) -> dict[str, Any]:
     return given
 
 
+def shows(options: dict[str, Any]) -> bool:
+    """Whether a cell with these options has its outputs published."""
+    return bool(options.get("include", True) and options.get("output", True))
+
+
 def prose(notebook: Notebook) -> str:
     return "\n".join(cell["source"] for cell in notebook["cells"] if cell["cell_type"] == "markdown")

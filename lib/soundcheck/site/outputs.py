@@ -2,6 +2,7 @@
 
 import base64
 import json
+import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -53,12 +54,13 @@ class PageFiles:
         self.figures.append({"id": anchor, "csv": csv, "study": study, "recipe": notes.get("recipe")})
 
         rest = {key: rows for key, rows in datasets.items() if key != dataset}
-        embedded = grids.as_script({"spec": {**spec, "datasets": rest}, "dataset": dataset, **table})
+        rows = base64.b64encode(zlib.compress(json.dumps(table["data"]).encode())).decode()  # a third of the size
+        parts = {"spec": {**spec, "datasets": rest}, "dataset": dataset, "columns": table["columns"], "rows": rows}
         alt = escape(options.get("fig-alt") or notes.get("alt") or "A chart")
         still = self.save(f"{anchor}.svg", picture.encode())
         drawing = (
             f'```{{=html}}\n<div class="chart" data-alt="{alt}"></div>'
-            f'<script type="application/json" id="{anchor}-data">{embedded}</script>'
+            f'<script type="application/json" id="{anchor}-data">{grids.as_script(parts)}</script>'
             f'<img class="still" loading="lazy" src="{still}" alt="{alt}">\n```\n\n'
             f'::: {{.content-hidden when-format="html"}}\n![]({still}){{width=90%}}\n:::\n\n'
         )

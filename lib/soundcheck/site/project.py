@@ -21,8 +21,8 @@ from soundcheck.text import escape
 
 ASSETS = Path(__file__).parent / "assets"
 SHARED = "studies/_quarto"  # what all the pages need
+FILTERS = [{"at": "pre-ast", "path": f"{SHARED}/site.lua"}, {"at": "pre-render", "path": f"{SHARED}/blanks.lua"}]
 SITE, GENERATED = f"{SHARED}/site.yml", f"{SHARED}/generated.json"
-MOST_FIGURES = 100  # that an author labels in one page
 
 
 @dataclass(frozen=True)
@@ -117,38 +117,29 @@ def _state(study: Recorded) -> list[Any]:
 def _page(project: Project, page: Page) -> notebooks.Notebook:
     options, cells = notebooks.front_matter(project.notebook(page))
     same = [other.path for other in project.pages if other.notebook == page.notebook]  # in the other studies
-    ours = {"pagetitle": _as_option(page.title), **numbered(page.first_figure)}
+    title = f"`{escape(page.title)}`{{=html}}"  # as raw text, or Quarto would still find shortcodes in it
+    ours: dict[str, Any] = {"pagetitle": title}
     if page.study and project.config.get("website", {}).get("sidebar") is not False:
         ours["sidebar"] = _sidebar(page.study.params.name)
     if page.study and page.path == contents.FRONT:
         ours["aliases"] = [f"/{page.folder}index.html"]
-    return notebooks.of_cells(cells, **ours | options | {"soundcheck": for_scripts(page.folder, same)})
-
-
-def _as_option(text: str) -> str:
-    """Quarto reads its options twice, so escaping is not enough to keep a shortcode out. A word joiner does that."""
-    return str(escape(text.replace("{{", "{\u2060{")))
+    return notebooks.of_cells(cells, **ours | options | {"soundcheck": for_scripts(page, same)})
 
 
 def _sidebar(study: str) -> str:
     return f"study-{files.digest(study)[:8]}"
 
 
-def for_scripts(folder: str, same: Iterable[str] = ()) -> dict[str, str]:
+def for_scripts(page: Page, same: Iterable[str] = ()) -> dict[str, Any]:
     """What assets/site.lua is told about a page. As code, so that Pandoc leaves it as it is."""
-    return {"folder": f"`{folder}`", "same": f"`{'|'.join(map(quote, same))}`"}
-
-
-def numbered(first: int) -> dict[str, Any]:
-    """Quarto's options for figures that count on from an earlier page's."""
-    return {"crossref": {"fig-labels": [str(first + n) for n in range(MOST_FIGURES)]}}
+    return {"folder": f"`{page.folder}`", "first": page.first_figure, "same": f"`{'|'.join(map(quote, same))}`"}
 
 
 def _site(project: Project) -> dict[str, Any]:
     """A study that was repeated has no place in the bar: the later one links to it."""
 
     def link(page: Page, text: str) -> dict[str, str]:
-        return {"href": page.path, "text": _as_option(text)}
+        return {"href": page.path, "text": str(escape(text))}
 
     by_study: dict[str, list[Page]] = {}
     for page in project.pages:
@@ -169,7 +160,7 @@ def _site(project: Project) -> dict[str, Any]:
         "project": {"resources": ["/studies/**/*.ipynb.js"]},
         "website": {part: ours for part, ours in website.items() if given.get(part) is not False},
         "bibliography": [f"{SHARED}/references.bib"],
-        "filters": [{"at": "pre-ast", "path": f"{SHARED}/site.lua"}],
+        "filters": FILTERS,
     }
 
 

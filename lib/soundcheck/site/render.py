@@ -41,6 +41,7 @@ def after_quarto(root: Path, site: Path) -> None:
     with files.locked(cache(root) / "lock"):
         others = json.loads((cache(root) / "others.json").read_bytes())
         rendered = {name: path for name, path in publish.below(site).items() if name not in others}
+        publish.update(site, {name: path.read_bytes() for name, path in rendered.items()})  # now they are ours
         additions.complete(prepare(root), rendered, site)
 
 

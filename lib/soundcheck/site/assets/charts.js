@@ -37,7 +37,9 @@
   }
 
   async function draw(chart) {
-    const script = chart.nextElementSibling, { spec, dataset, columns, data } = JSON.parse(script.textContent);
+    const script = chart.nextElementSibling, { spec, dataset, columns, rows } = JSON.parse(script.textContent);
+    const packed = new Blob([Uint8Array.from(atob(rows), (char) => char.charCodeAt(0))]);
+    const data = await new Response(packed.stream().pipeThrough(new DecompressionStream("deflate"))).json();
     spec.datasets[dataset] = data.map((row) => Object.fromEntries(row.map((cell, at) => [columns[at], cell])));
     const controls = (spec.params ?? []).filter((param) => param.bind?.input && !param.select).map((param) => {
       const control = { ...param, first: param.value, key: `${script.id.replace(/-data$/, "")}.${param.name}` };

@@ -12,7 +12,7 @@
   const here = (entry) => entry.folder === meta("soundcheck:folder");
 
   async function load() {
-    const entries = await loadData(new URL("search-index.js", siteTop), "soundcheckIndex");
+    const entries = await loadData(fromTop("search-index.js"), "soundcheckIndex");
     const index = new MiniSearch({ fields: ["chapter", "heading", "text"], tokenize, processTerm: stem });
     index.addAll(entries.map((entry, id) => ({ ...entry, id })));
     const options = {
@@ -33,7 +33,7 @@
     const words = entry.text.split(" ");
     const at = Math.max(0, words.findIndex((word) => word.split(/[^\p{L}\p{N}]/u).some((part) => terms.includes(stem(part)))) - 6);
     const snippet = `${at ? "…" : ""}${words.slice(at, at + 20).join(" ")}…`;
-    const link = element("a", { href: new URL(entry.link, siteTop) }, entry.heading);
+    const link = element("a", { href: fromTop(entry.link) }, entry.heading);
     return element("li", {}, link, element("small", {}, `${entry.where} · ${snippet}`));
   }
 

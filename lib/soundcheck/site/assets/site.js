@@ -8,7 +8,7 @@
   }
 
   window.meta = (name) => document.querySelector(`meta[name="${name}"]`)?.content ?? "";
-  window.siteTop = new URL(`${meta("soundcheck:top")}/`, location);
+  window.fromTop = (path) => new URL(`${meta("soundcheck:top")}/${path}`, location);
   // Text only ever enters a page as text.
   window.element = (tag, properties, ...children) => {
     const made = Object.assign(document.createElement(tag), properties);
@@ -79,7 +79,7 @@
       if (figure) addLink(caption.querySelector(".sources") ?? caption, figure.id);
     }
     // Choosing another study keeps the chapter.
-    const same = meta("soundcheck:same").split("|").filter((path) => path.includes("/")).map((path) => new URL(path, siteTop));
+    const same = meta("soundcheck:same").split("|").filter((path) => path.includes("/")).map(fromTop);
     for (const link of all(".navbar-nav a")) {
       link.href = same.find((page) => `${new URL(".", page)}` === `${new URL(".", link.href)}`) ?? link.href;
     }

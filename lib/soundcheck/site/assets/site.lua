@@ -1,7 +1,7 @@
 -- What Soundcheck adds to Quarto's reading of an executed chapter, for the site and for the PDF.
 local html = quarto.doc.is_format("html")
 local root = quarto.project.directory or pandoc.system.get_working_directory()
-local folder, same, needs = "", "", {}
+local folder, same, first, needs = "", "", 1, {}
 
 local function exists(path)
   local file = io.open(root .. "/" .. path)
@@ -99,6 +99,7 @@ return {
     Meta = function(meta)
       local given = meta.soundcheck or {}
       folder, same = pandoc.utils.stringify(given.folder or ""), pandoc.utils.stringify(given.same or "")
+      first = tonumber(pandoc.utils.stringify(given.first or "1"))
     end,
   },
   {
@@ -131,14 +132,19 @@ return {
     end,
   },
   {
-    Pandoc = function()
-      if not html then return end
+    Pandoc = function(doc)
+      -- Quarto numbers each page's figures from 1, so blanks take the earlier numbers. blanks.lua removes them.
+      for n = 1, first - 1 do
+        doc.blocks:insert(1, pandoc.Div({ pandoc.Para("-"), pandoc.Para("-") }, { id = "fig-soundcheck-blank-" .. n }))
+      end
+      if not html then return doc end
       hold_back_modules()
       local told = { ["soundcheck:folder"] = folder, ["soundcheck:same"] = same, ["soundcheck:top"] = quarto.project.offset }
       local rest = { stylesheets = { "site.css" }, meta = told, head = '<link rel="icon" href="data:,">' }
       dependency("soundcheck", { "site", "minisearch", "search" }, rest)
       if needs.charts then dependency("soundcheck-charts", { "vega", "marks", "charts" }, {}) end
       if needs.recommender then dependency("soundcheck-recommender", { "recommender" }, {}) end
+      return doc
     end,
   },
 }
