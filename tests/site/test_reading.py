@@ -115,7 +115,7 @@ def test_getting_around(chromium, published, server):
         assert page.request.get(page.get_by_text("the log", exact=True).evaluate("a => a.href")).ok
         expect(page.locator("#quarto-sidebar a.active")).to_have_text("The audit trail")
         page.click(".navbar-nav >> text=Across studies")
-        expect(page).to_have_url(server + "index.html")
+        expect(page).to_have_url(server)
 
 
 def test_the_theme_is_kept_from_page_to_page_of_a_file(chromium, published):

@@ -46,6 +46,7 @@
   }
 
   box.addEventListener("input", () => (shown = show()));
+  box.addEventListener("focus", (event) => box.value && !list.contains(event.relatedTarget) && (shown = show()));
   box.parentNode.addEventListener("keydown", async (event) => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key], stops = [box, ...list.querySelectorAll("a")];
     if (event.isComposing) return;

@@ -133,11 +133,15 @@ return {
   },
   {
     Pandoc = function(doc)
+      if not html then
+        local count = '#counter(figure.where(kind: "quarto-float-fig")).update(' .. first - 1 .. ")"
+        doc.blocks:insert(1, pandoc.RawBlock("typst", count))
+        return doc
+      end
       -- Quarto numbers each page's figures from 1, so blanks take the earlier numbers. blanks.lua removes them.
       for n = 1, first - 1 do
         doc.blocks:insert(1, pandoc.Div({ pandoc.Para("-"), pandoc.Para("-") }, { id = "fig-soundcheck-blank-" .. n }))
       end
-      if not html then return doc end
       hold_back_modules()
       local told = { ["soundcheck:folder"] = folder, ["soundcheck:same"] = same, ["soundcheck:top"] = quarto.project.offset }
       local rest = { stylesheets = { "site.css" }, meta = told, head = '<link rel="icon" href="data:,">' }
