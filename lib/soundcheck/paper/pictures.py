@@ -47,9 +47,10 @@ def _narrow(spec: dict[str, Any]) -> str:
     if ("layer" in spec or "mark" in spec) and not faceted:  # Vega-Lite cannot fit several charts to one width
         spec |= {"width": DRAWN, "autosize": {"type": "fit-x", "contains": "padding"}}
     picture = outputs.svg(spec)
-    size = re.search(r'width="([\d.]+)" height="([\d.]+)"', picture)
-    assert size
-    return picture.replace(size[0], f'width="{COLUMN}" height="{COLUMN * float(size[2]) / float(size[1]):.1f}"', 1)
+    width, height = outputs.size(picture)
+    return re.sub(
+        'width="[^"]*" height="[^"]*"', f'width="{COLUMN}" height="{COLUMN * height / width:.1f}"', picture, count=1
+    )
 
 
 def _for_grey(layer: dict[str, Any], dashed: bool) -> None:

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -58,11 +59,13 @@ class PageFiles:
         parts = {"spec": {**spec, "datasets": rest}, "dataset": dataset, "columns": table["columns"], "rows": rows}
         alt = escape(options.get("fig-alt") or notes.get("alt") or "A chart")
         still = self.save(f"{anchor}.svg", picture.encode())
+        width, height = size(picture)
+        printed = min(width / 42, 16, 19 * width / max(height, 1))  # so that a tall one fits a page with its caption
         drawing = (
             f'```{{=html}}\n<div class="chart" data-alt="{alt}"></div>'
             f'<script type="application/json" id="{anchor}-data">{grids.as_script(parts)}</script>'
             f'<img class="still" loading="lazy" src="{still}" alt="{alt}">\n```\n\n'
-            f'::: {{.content-hidden when-format="html"}}\n![]({still}){{width=90%}}\n:::\n\n'
+            f'::: {{.content-hidden when-format="html"}}\n![]({still}){{width={printed:.1f}cm}}\n:::\n\n'
         )
         sources = " ".join(f'<a href="{path}" download>{text}</a>' for text, path in links.items())
         sources = f"[{sources}]{{.sources}}"
@@ -90,6 +93,12 @@ def svg(spec: dict[str, Any]) -> str:
         return vl_convert.vegalite_to_svg(fixed_width(spec), config=theme, allowed_base_urls=[])
     except ValueError as error:
         raise UserError(f"The chart cannot be drawn: {' '.join(str(error).split())}") from None
+
+
+def size(picture: str) -> tuple[float, float]:
+    found = re.search(r'width="([\d.]+)" height="([\d.]+)"', picture)
+    assert found
+    return float(found[1]), float(found[2])
 
 
 def for_notebook(spec: dict[str, Any], picture: str) -> dict[str, Any]:

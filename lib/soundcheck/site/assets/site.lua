@@ -115,7 +115,9 @@ return {
       if not image.src:match("_files/") then image.src = located(image.src) or image.src end
       return image
     end,
-    Span = function(span) if not html and span.classes:includes("sources") then return {} end end,
+    Span = function(span)
+      if not html and (span.classes:includes("sources") or span.classes:includes("on-screen")) then return {} end
+    end,
     Div = function(div)
       if div.classes:includes("shown") then return figure(div) end
       if not html and div.classes:includes("banner") then
