@@ -126,7 +126,8 @@ def pages(root: Path, recorded: list[Recorded]) -> list[Page]:
         found += _run_of([chapter for chapter in chapters if chapter.is_for(study.params.name)], study)
     if twice := next((page for page in found if sum(page.path == other.path for other in found) > 1), None):
         raise UserError(f"Two chapters would both make {twice.path}. Rename {twice.notebook.name}.")
-    return [replace(page, path=FRONT) for page in found[:1]] + found[1:]
+    own_front = (root / "index.qmd").exists()
+    return found if own_front or not found else [replace(found[0], path=FRONT), *found[1:]]
 
 
 def _run_of(chapters: list["_Chapter"], study: Recorded | None) -> Iterator[Page]:

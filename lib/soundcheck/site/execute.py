@@ -28,6 +28,15 @@ UNSEEN = {"parameters", "injected-parameters", "setup"}  # the tags of cells who
 class Kernel(KernelManager):
     """Of this very Python. The name `python3` could mean any that Jupyter finds first."""
 
+    _client: Any = None
+
+    def client(self, **options: Any) -> Any:
+        """papermill asks for one for each page, and leaves it open."""
+        if self._client:
+            self._client.stop_channels()
+        self._client = super().client(**options)
+        return self._client
+
     @property
     def kernel_spec(self) -> KernelSpec:
         launcher = [sys.executable, "-Xfrozen_modules=off", "-m", "ipykernel_launcher", "-f", "{connection_file}"]

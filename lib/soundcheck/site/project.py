@@ -66,6 +66,7 @@ def prepare(root: Path, again: bool = False) -> Project:
         made |= {page.folder + name: path.read_bytes() for name, path in beside.items()}
         made[page.source] = notebooks.as_bytes(_page(project, page))
     files.keep_out_of_git(root / "studies", *sorted({f"/{name.split('/')[1]}" for name in made if "/" in name}))
+    files.keep_out_of_git(root, "/index.ipynb")
     publish.update(root, made, GENERATED)
     return project
 

@@ -14,6 +14,7 @@ import yaml
 from soundcheck.site import additions, publish, quarto
 from soundcheck.site.project import GENERATED, SHARED, SITE, Project, cache, hashes, prepare
 from soundcheck.system import files
+from soundcheck.system.errors import UserError
 
 RENDERED = ".soundcheck/site/rendered"  # Quarto empties the folder that it renders into
 
@@ -68,6 +69,10 @@ def _render_stale(project: Project, again: bool) -> None:
             if Path(name).name not in others and quote(Path(name).name) not in others:
                 (out / name).unlink()
         _render_without(root, [page.source for page in project.pages[1:] if page not in stale])
+    if missing := [page.source for page in project.pages if not (out / page.path).exists()]:
+        raise UserError(
+            f"Quarto left out {missing[0]}. It skips names that begin with _, and what `render:` does not list."
+        )
     copied = {name: path for name, path in publish.below(out).items() if (root / name).is_file()}
     now |= {"copies": hashes(root, copied), "generated": generated}
     for name, sha in now["copies"].items():

@@ -84,7 +84,6 @@ def upgrade(root: Path) -> tuple[Path, dict[Path, bool]]:
             edited[path] = old["metadata"][KEY].get("stock") != _edition(old)
     if not _is_a_project(options := read_yaml(path := copy_missing(root, "_quarto.yml"))):
         new[path], edited[path] = _project_with(options), False
-        files.keep_out_of_git(root, "/studies/", "/index.ipynb")
     folders = (root / "chapters" / f"before-upgrade-{n}" for n in itertools.count(1))
     aside = next(folder for folder in folders if not folder.exists())
     for path, content in new.items():
