@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import yaml
-from measuring import FACTORS, ROOT, K
+from measuring import FACTORS, ROOT
 from scipy import sparse
 
 import eval_core
@@ -16,7 +16,6 @@ from soundcheck.data.generated import generate
 from soundcheck.data.load import load
 from soundcheck.data.sources import locate
 from soundcheck.models.als import ALS
-from soundcheck.models.multvae import MultVAE
 from soundcheck.record.events import SEARCH_TEST
 from soundcheck.search import trial
 from soundcheck.search.pool import Data
@@ -67,49 +66,34 @@ def _searched(name: str, folder: Path) -> Data:
     """Train and search-test, as a study of a published study's data makes them."""
     published = ROOT / "params" / f"{name}.yml"
     settings = yaml.safe_load(published.read_text())["data"]
-    files = locate(params.load(published).data, ROOT, download=True)
+    locate(params.load(published).data, ROOT, download=True)
     study = {"name": "study", "data": settings, "split": {"seed": SEED}}
     path = folder / "params" / "study.yml"
     path.parent.mkdir()
     path.write_text(yaml.safe_dump(study | {"search": {"trials": 1, "models": {"popularity": {}}}}))
-    vae = {name: given for name, given in MultVAE.ranges.items() if name != "negatives"}
-    written = {"study": study, "files": list(map(str, files)), "multvae": {"ranges": vae, "starts": MultVAE.starts}}
-    for stem, content in written.items():
-        (folder / f"{stem}.json").write_text(json.dumps(content))
+    (folder / "study.json").write_text(json.dumps(study))
     given = params.load(path)
     return runner.data_for(given, splitter.split(given), SEARCH_TEST)
 
 
 def _outputs(folder: Path, data: Data, as_files: bool) -> None:
-    """Factors to rank with, six models' scores to compare, and three runs as TREC files."""
-    held, scores = np.diff(data.held_out.indptr), []
-    for at, factors in enumerate((4, 8, 12, 16, 24, FACTORS)):
+    """Factors to rank with and, `as_files`, a truth and three runs in TREC's format."""
+    model = ALS(FACTORS, regularization=30, iterations=3)
+    model.fit(data.seen)
+    np.save(folder / "user_factors.npy", model.user_factors)
+    np.save(folder / "item_factors.npy", model.item_factors)
+    if not as_files:
+        return
+    user, item = data.held_out.nonzero()
+    _trec(folder / "truth.txt", user=user, q=0, item=item, relevance=1)
+    for at, factors in enumerate((4, 8, 12)):
         model = ALS(factors, regularization=30, iterations=3)
         model.fit(data.seen)
-        listed = as_files and at < 3
-        ranks, lists = trial.rank(model, data, machine.cores(), top=100 * listed)
-        scores.append(eval_core.metrics(eval_core.ascending(ranks, held), held, K)["ndcg"])
-        if listed:
-            user, place = np.nonzero(lists >= 0)
-            run = {
-                "user": user,
-                "q": "Q0",
-                "item": lists[user, place],
-                "rank": place + 1,
-                "score": 1 / (place + 1),
-                "tag": at,
-            }
-            _trec(folder, f"run-{at}.txt", pd.DataFrame(run))
-    user, item = data.held_out.nonzero()
-    _trec(folder, "truth.txt", pd.DataFrame({"user": user, "q": 0, "item": item, "relevance": 1}))
-    for name, array in {
-        "scores": np.array(scores),
-        "user_factors": model.user_factors,
-        "item_factors": model.item_factors,
-    }.items():
-        np.save(folder / f"{name}.npy", array)
+        _, lists = trial.rank(model, data, machine.cores(), top=100)
+        user, place = np.nonzero(lists >= 0)
+        ranks = {"rank": place + 1, "score": 1 / (place + 1)}
+        _trec(folder / f"run-{at}.txt", user=user, q="Q0", item=lists[user, place], **ranks, tag=at)
 
 
-def _trec(folder: Path, name: str, lines: pd.DataFrame) -> None:
-    for prefix, some in ("", lines), ("warm-", lines[lines.user < 100]):
-        some.round(6).to_csv(folder / f"{prefix}{name}", sep=" ", header=False, index=False)
+def _trec(path: Path, **columns: object) -> None:
+    pd.DataFrame(columns).round(6).to_csv(path, sep=" ", header=False, index=False)

@@ -12,12 +12,11 @@ from scipy import sparse
 
 ROOT = Path(__file__).parents[1]
 K = 10
-TRIALS, VAE_TRIALS = 20, 10
+TRIALS = 20
 NEIGHBOURS = 100
 GOWALLA_PENALTY, GOWALLA_K = 80.0, 20
 EASE_PENALTY = 100.0
 FACTORS = 128
-RESAMPLES = 5000
 T = TypeVar("T")
 Result = dict[str, Any]
 
@@ -55,9 +54,9 @@ class Case:
         """Of the users, for scoring a model that is slow to rank."""
         self.train, self.test, self.binary = self.train[::10], self.test[::10], self.binary[::10]
 
-    def requests(self) -> np.ndarray:
-        """Users whose histories are nearest to 40 items."""
-        return np.argsort(np.abs(self.train.getnnz(axis=1) - 40), kind="stable")[:500]
+    def requests(self) -> list[int]:
+        """Users whose histories are nearest to 40 items. irspack looks a plain integer up faster than NumPy's."""
+        return np.argsort(np.abs(self.train.getnnz(axis=1) - 40), kind="stable")[:500].tolist()
 
 
 def timed(work: Callable[..., T], repeats: int = 1) -> tuple[float, T]:
@@ -70,7 +69,7 @@ def timed(work: Callable[..., T], repeats: int = 1) -> tuple[float, T]:
     return min(seconds), result
 
 
-def latency(request: Callable[[int], Any], users: np.ndarray) -> Result:
+def latency(request: Callable[[int], Any], users: list[int]) -> Result:
     """The median of warm requests, each for another user; and a check that both sides list the same items."""
     lists = [request(user) for user in users]
     seconds = np.median([timed(lambda user=user: request(user))[0] for user in users])

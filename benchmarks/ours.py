@@ -16,10 +16,9 @@ from measuring import (
     latency,
     timed,
 )
-from our_tuning import default_study, tuned
+from our_tuning import tuned
 
 import eval_core
-from soundcheck import stats
 from soundcheck.models.base import Model
 from soundcheck.models.bpr import BPR
 from soundcheck.models.ease import EASE
@@ -43,8 +42,9 @@ def warm(case: Case, name: str, **settings: Any) -> None:
 
 
 def neighbours(case: Case, name: str) -> Result:
-    warm(case, name)
-    seconds, score = timed(lambda: scored(fitted(name, case.train, neighbours=NEIGHBOURS), case), 2)
+    settings = {"neighbours": NEIGHBOURS} | ({"solver": "native"} if name == "bm25" else {})  # as the search has it
+    warm(case, name, **settings)
+    seconds, score = timed(lambda: scored(fitted(name, case.train, **settings), case), 2)
     return {"seconds": seconds, "accuracy": score}
 
 
@@ -103,12 +103,6 @@ def bpr_epoch(case: Case) -> Result:
     return {"seconds": seconds / 10, "accuracy": scored(model, case)}
 
 
-def bootstrap(case: Case) -> Result:
-    scores = {str(at): row for at, row in enumerate(case.array("scores"))}
-    seconds, claims = timed(lambda: stats.compare(scores), 3)
-    return {"seconds": seconds, "accuracy": claims[0].high - claims[0].low}
-
-
 def compare_files(case: Case) -> Result:
     from soundcheck.comparison import compare
 
@@ -130,7 +124,6 @@ def request(case: Case) -> Result:
 if __name__ == "__main__":
     answer(
         tuned,
-        default_study,
         neighbours,
         gowalla_ease,
         ease_trial,
@@ -139,7 +132,6 @@ if __name__ == "__main__":
         lists_ease,
         lists_factors,
         bpr_epoch,
-        bootstrap,
         compare_files,
         request,
     )

@@ -24,9 +24,10 @@ from soundcheck.system import files, grids, machine
 from soundcheck.system.errors import DataMissing
 
 HERE = Path(__file__).parent
-WHERE_THEY_INSTALL = (["lenskit==2025.8.1"], ["sansa==1.1.0", "scikit-sparse<0.5"])  # the latter needs SuiteSparse
+WHERE_THEY_INSTALL = ["sansa==1.1.0", "scikit-sparse<0.5"]  # they need SuiteSparse
 SHAPES = ("lastfm-2k", "amazon-cds", "gowalla", "large", "tall")
 TUNED = ("als", "itemknn", "userknn", "rp3beta", "ease")
+NEIGHBOURHOODS = {"itemknn": "similaripy", "userknn": "similaripy", "rp3beta": "similaripy", "bm25": "implicit"}
 AS_GOOD = 0.99  # of the peer's score, without which no speed counts
 Row = dict[str, Any]
 
@@ -35,7 +36,7 @@ class Race(NamedTuple):
     work: str
     ours: str  # a work of ours.py, and its arguments
     peer: str
-    theirs: str  # the same of theirs.py, or of ours.py after `ours `
+    theirs: str  # the same of theirs.py
     data: tuple[str, ...]
     target: float
     as_good: bool = False  # whether the target also asks for AS_GOOD
@@ -48,43 +49,19 @@ RACES = [
         Race(f"Tuning {MODELS[name].label}", f"tuned {name}", "irspack", f"irspack_tuned {name}", REAL, 2, True)
         for name in TUNED
     ),
-    Race(
-        "Tuning Mult-VAE", "tuned multvae", "dense PyTorch with Optuna (our code)", "dense_vae_tuned", REAL[:1], 3, True
-    ),
-    Race(
-        "Default study", "default_study today", "commit 8807035 (our code)", "ours default_study 8807035", REAL[:1], 0.5
-    ),
     # The search gives these trials, and BPR's, one thread and runs one per core.
     *(
-        Race(
-            f"Fit and rank, {MODELS[name].label}",
-            f"neighbours {name}",
-            peer,
-            f"neighbours {name}",
-            GOWALLA,
-            2,
-            False,
-            1,
-        )
-        for name, peer in {
-            "itemknn": "irspack or implicit",
-            "userknn": "irspack",
-            "rp3beta": "irspack",
-            "bm25": "implicit",
-        }.items()
+        Race(f"Fit and rank, {MODELS[name].label}", f"neighbours {name}", peer, f"{peer} {name}", GOWALLA, 2, False, 1)
+        for name, peer in NEIGHBOURHOODS.items()
     ),
     Race("Sparse EASE, fit", "gowalla_ease sparse", "SANSA", "sansa_fit", GOWALLA, 2, True),
-    Race(
-        "Sparse EASE, fit", "gowalla_ease sparse", "exact EASE (our code)", "ours gowalla_ease exact", GOWALLA, 10, True
-    ),
-    Race("Exact EASE, fit and rank", "ease_trial", "the fastest at each stage", "ease_stages", LARGE, 1.5),
+    Race("Exact EASE, fit and rank", "ease_trial", "irspack, and the faster ranking", "ease_stages", LARGE, 1.5),
     Race("Ranking, EASE", "rank_ease", "irspack or SciPy (our code)", "ease_rank", BOTH, 2),
     Race("Ranking, 128 factors", "rank_factors", "implicit", "implicit_rank", BOTH, 1.5),
     Race("Every list, EASE", "lists_ease", "irspack", "irspack_lists", LARGE, 2),
     Race("Every list, 128 factors", "lists_factors", "implicit", "implicit_lists", LARGE, 2),
     Race("BPR epoch", "bpr_epoch", "implicit", "implicit_bpr", LARGE, 1, threads=1),
-    Race("15 paired bootstraps", "bootstrap", "SciPy", "scipy_bootstrap", LARGE, 10),
-    Race("compare from files", "compare_files", "ranx", "ranx_compare", LARGE, 3),
+    Race("compare from files", "compare_files", "pytrec_eval and SciPy", "trec_compare", LARGE, 3),
     Race("One request", "request", "irspack", "irspack_request", LARGE, 2),
 ]
 
@@ -99,8 +76,7 @@ def peers_python() -> str:
         venv.create(folder, clear=True, with_pip=True)
         install = [python, "-m", "pip", "install", "-qq", "-r", str(requirements)]
         subprocess.run(install, check=True)
-        for more in WHERE_THEY_INSTALL:
-            subprocess.run([*install, *more])
+        subprocess.run([*install, *WHERE_THEY_INSTALL])
         (folder / "installed").touch()
     return python
 
@@ -125,8 +101,7 @@ def measured(side: str, work: str, folder: Path, threads: int) -> Row:
 
 def rows(races: list[Race], shape: str, folder: Path) -> Iterator[Row]:
     for race in races:
-        side = "ours" if race.theirs.startswith("ours ") else "theirs"
-        if theirs := measured(side, race.theirs.removeprefix("ours "), folder, race.threads):
+        if theirs := measured("theirs", race.theirs, folder, race.threads):
             yield row(race, shape, measured("ours", race.ours, folder, race.threads), theirs)
 
 

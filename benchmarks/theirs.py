@@ -3,7 +3,6 @@
 import functools
 import importlib.util
 import itertools
-import os
 import warnings
 from typing import Any
 
@@ -14,7 +13,6 @@ from measuring import (
     FACTORS,
     GOWALLA_K,
     NEIGHBOURS,
-    RESAMPLES,
     Case,
     K,
     Result,
@@ -22,7 +20,7 @@ from measuring import (
     latency,
     timed,
 )
-from their_tuning import IRSPACK, dense_vae_tuned, irspack_tuned, laid_out
+from their_tuning import irspack_tuned, laid_out
 from threadpoolctl import threadpool_limits
 
 SANSA_PENALTY, SANSA_DENSITY = 5.0, 0.004  # the highest recall of five settings; none reaches ours
@@ -46,28 +44,13 @@ def irspack_ndcg(model: Any, case: Case, batch: int) -> float:
 
 
 def ease_stages(case: Case) -> Result:
-    """The faster of irspack and LensKit at fitting, plus the faster of irspack and SciPy at ranking."""
+    """irspack's fit, which is faster than LensKit's, plus the faster of irspack and SciPy at ranking."""
     from irspack import DenseSLIMRecommender
 
-    fits = {}
-    fits["irspack"], model = timed(DenseSLIMRecommender(case.binary, reg=EASE_PENALTY).learn)
+    seconds, model = timed(DenseSLIMRecommender(case.binary, reg=EASE_PENALTY).learn)
     np.save(case.folder / "ease.npy", laid_out(model).W)
-    if importlib.util.find_spec("lenskit"):
-        fits["LensKit"] = lenskit_fit(case)
     ranking = ease_rank(case)
-    return ranking | {"seconds": min(fits.values()) + ranking["seconds"], "fitting": fits}
-
-
-def lenskit_fit(case: Case) -> float:
-    import pandas as pd
-    from lenskit.data import from_interactions_df
-    from lenskit.knn import EASEScorer
-
-    users, items = case.train.nonzero()
-    data, seconds = from_interactions_df(pd.DataFrame({"user_id": users, "item_id": items})), []
-    for os.environ["LK_EASE_SOLVER"] in "scipy", "torch":
-        seconds.append(timed(lambda: EASEScorer(regularization=EASE_PENALTY).train(data))[0])
-    return min(seconds)
+    return ranking | {"seconds": seconds + ranking["seconds"]}
 
 
 def ease_rank(case: Case) -> Result:
@@ -84,26 +67,39 @@ def ease_rank(case: Case) -> Result:
     return {"seconds": seconds, "accuracy": score, "ranking": {name: run[0] for name, run in runs.items()}}
 
 
-def neighbours(case: Case, name: str) -> Result:
-    """One fit and ranking, by the faster of irspack and implicit where both have the model."""
-    import irspack
-    from implicit.nearest_neighbours import BM25Recommender, CosineRecommender
+def similaripy(case: Case, name: str) -> Result:
+    """One fit, and each user's ten best. It counts a row as its own neighbour, so it is asked for one more."""
+    import similaripy
 
-    def by_irspack() -> float:
-        settings = {"beta": 0.6} if name == "rp3beta" else {"normalize": True}
-        model = getattr(irspack, IRSPACK[name])(case.binary, top_k=NEIGHBOURS, n_threads=case.threads, **settings)
-        return irspack_ndcg(laid_out(model.learn()), case, 128)
+    x, options = case.binary, {"verbose": False, "format_output": "csr", "num_threads": case.threads}
 
-    def by_implicit() -> float:
-        model = {"itemknn": CosineRecommender, "bm25": BM25Recommender}[name](K=NEIGHBOURS, num_threads=case.threads)
-        pairs = case.binary.astype(np.float64)  # it takes nothing else
+    def work() -> float:
+        rows = x if name == "userknn" else x.T.tocsr()
+        if name == "rp3beta":
+            weights = similaripy.rp3beta(rows, alpha=1, beta=0.6, k=NEIGHBOURS + 1, **options)
+        else:
+            weights = similaripy.cosine(rows, k=NEIGHBOURS + 1, **options)
+        weights.setdiag(0)
+        left, right = {"userknn": (weights, x), "itemknn": (x, weights.T.tocsr()), "rp3beta": (x, weights)}[name]
+        best = similaripy.dot_product(left, right, k=K, filter_cols=x, **options)
+        user = np.repeat(np.arange(x.shape[0]), np.diff(best.indptr))
+        lists = np.full((x.shape[0], K), -1)
+        lists[user, np.arange(len(user)) - best.indptr[user]] = best.indices[np.lexsort((-best.data, user))]
+        return by_hand.ndcg(lists, case).mean()
+
+    return dict(zip(("seconds", "accuracy"), timed(work, 2), strict=True))
+
+
+def implicit(case: Case, name: str) -> Result:
+    """One fit and ranking of BM25."""
+    from implicit.nearest_neighbours import BM25Recommender
+
+    def work() -> float:
+        model, pairs = BM25Recommender(K=NEIGHBOURS, num_threads=case.threads), case.binary.astype(np.float64)
         model.fit(pairs, show_progress=False)
         return implicit_ndcg(model, case, pairs).mean()
 
-    runs = {"irspack": timed(by_irspack)} if name in IRSPACK else {}
-    runs |= {"implicit": timed(by_implicit, 2)} if name in ("itemknn", "bm25") else {}
-    seconds, score = min(runs.values())
-    return {"seconds": seconds, "accuracy": score, "by_peer": {peer: run[0] for peer, run in runs.items()}}
+    return dict(zip(("seconds", "accuracy"), timed(work, 2), strict=True))
 
 
 def sansa_fit(case: Case) -> Result:
@@ -178,39 +174,25 @@ def implicit_bpr(case: Case) -> Result:
     return {"seconds": seconds / 10, "accuracy": implicit_ndcg(model, case).mean()}
 
 
-def scipy_intervals(scores: np.ndarray, together: bool) -> float:
-    """The width of the first pair's interval. `together` resamples all 15 differences in one call."""
-    from scipy.stats import bootstrap
+def trec_compare(case: Case) -> Result:
+    """The same six metrics, and a paired t-test for each two runs."""
+    import pytrec_eval
+    from scipy.stats import ttest_rel
 
-    gaps = np.array([a - b for a, b in itertools.combinations(scores, 2)])
-    options = {"n_resamples": RESAMPLES, "method": "percentile", "batch": 20, "axis": -1, "rng": 0}
-    found = [bootstrap((some,), np.mean, **options).confidence_interval for some in ([gaps] if together else gaps)]
-    return float(np.ravel(found[0].high - found[0].low)[0])
+    def work() -> float:
+        with (case.folder / "truth.txt").open() as file:
+            truth = pytrec_eval.parse_qrel(file)
+        measures = {"recip_rank", *(f"{name}.{K}" for name in ("P", "recall", "ndcg_cut", "map_cut", "success"))}
+        evaluator, scores = pytrec_eval.RelevanceEvaluator(truth, measures), []
+        for path in sorted(case.folder.glob("run-*.txt")):
+            with path.open() as file:
+                found = evaluator.evaluate(pytrec_eval.parse_run(file))
+            scores.append([found[user][f"ndcg_cut_{K}"] for user in truth])
+        for first, second in itertools.combinations(scores, 2):
+            ttest_rel(first, second)
+        return float(np.mean(scores[0]))
 
-
-def scipy_bootstrap(case: Case) -> Result:
-    runs = [
-        timed(lambda together=together: scipy_intervals(case.array("scores"), together)) for together in (True, False)
-    ]
-    return dict(zip(("seconds", "accuracy"), min(runs), strict=True))
-
-
-def ranx_compare(case: Case) -> Result:
-    import ranx
-
-    def work(prefix: str) -> float:
-        truth = ranx.Qrels.from_file(str(case.folder / f"{prefix}truth.txt"), kind="trec")
-        runs = [
-            ranx.Run.from_file(str(path), kind="trec", name=path.stem)
-            for path in sorted(case.folder.glob(f"{prefix}run-*.txt"))
-        ]
-        metrics = [f"{metric}@{K}" for metric in ("precision", "recall", "ndcg", "mrr", "map")]
-        report = ranx.compare(truth, runs, metrics, stat_test="student", make_comparable=True)  # its quickest test
-        return report.results[runs[0].name][f"ndcg@{K}"]
-
-    work("warm-")
-    seconds, score = timed(lambda: work(""))
-    return {"seconds": seconds, "accuracy": score}
+    return dict(zip(("seconds", "accuracy"), timed(work, 2), strict=True))
 
 
 def irspack_request(case: Case) -> Result:
@@ -227,8 +209,8 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     answer(
         irspack_tuned,
-        dense_vae_tuned,
-        neighbours,
+        similaripy,
+        implicit,
         sansa_fit,
         ease_stages,
         ease_rank,
@@ -236,7 +218,6 @@ if __name__ == "__main__":
         implicit_lists,
         irspack_lists,
         implicit_bpr,
-        scipy_bootstrap,
-        ranx_compare,
+        trec_compare,
         irspack_request,
     )
