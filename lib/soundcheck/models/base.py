@@ -68,6 +68,7 @@ class Model:
     # Early stopping first looks at this epoch, and stops nothing before `patience` times as many.
     first_check = 1
     patience = 12  # since many models begin on a plateau
+    smooth = False  # whether it scores with weights that are averaged over epochs
     # Settings that can be raised on a fitted model, with the very result of a fresh fit.
     adjustable: ClassVar[tuple[str, ...]] = ()
 

@@ -75,7 +75,7 @@ class BPR(Factors):
             self.users = sampled.Table(self.user_factors, 3 * self.learning_rate)  # they move once an epoch
             self.items = sampled.Catalogue(self.item_factors, self.learning_rate, train, self.negatives, self.rng)
             self.user_factors, self.item_factors = self.users.mean, self.items.mean
-            self.patience = 4
+            self.patience, self.smooth = 4, True
 
     def train_epoch(self) -> None:
         if self.negatives:

@@ -12,7 +12,7 @@ from soundcheck.models import kernels
 # with its AVX-512 kernels. Above this size only general matrix products, which do not, see more than a block.
 LARGEST_WHOLE = 20_000
 BLOCK = 1024
-POWER_STEPS = 12
+POWER_STEPS, STRIP = 12, 128
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,7 @@ def product(left: sparse.csr_matrix, right: np.ndarray) -> np.ndarray:
 
 
 def right_singular_vectors(x: sparse.csr_matrix, rank: int) -> np.ndarray:
-    """The top ones, as columns, of a matrix whose norm is 1.
+    """The top ones, as columns, of a matrix whose norm is 1, less those that are only rounding.
 
     By subspace iteration on the smaller side (Halko, Martinsson and Tropp, 2011), from a fixed start. Vectors near the
     cut come out mixed with their next neighbours, whose singular values are all but equal.
@@ -135,18 +135,26 @@ def right_singular_vectors(x: sparse.csr_matrix, rank: int) -> np.ndarray:
     wide = x.shape[0] < x.shape[1]
     tall, across = (x.T.tocsr(), x) if wide else (x, x.T.tocsr())
     size = tall.shape[1]
+
+    def squared(basis: np.ndarray) -> np.ndarray:
+        """A few columns at a time, so that the longer side stays in the processor's cache."""
+        strips = np.array_split(basis, -(-basis.shape[1] // STRIP), axis=1)
+        return np.hstack([product(across, product(tall, np.ascontiguousarray(strip))) for strip in strips])
+
     basis = np.random.RandomState(0).normal(size=(size, min(size, rank + max(rank // 2, 32)))).astype(np.float32)
-    for step in range(POWER_STEPS):
-        basis = product(across, product(tall, basis))
-        if step % 2:
-            basis = _principal(basis, basis.shape[1])[0]
-    left, rotation = _principal(product(tall, basis), rank)
-    return left if wide else basis @ rotation
+    for _ in range(POWER_STEPS // 2):
+        basis = _orthonormal(squared(squared(basis)))
+    squares, rotation = np.linalg.eigh((basis.T @ squared(basis)).astype(np.float64))
+    kept = np.flatnonzero(squares > 1e-6)[-rank:]
+    vectors = basis @ rotation[:, kept].astype(np.float32)
+    return product(tall, vectors / np.sqrt(squares[kept], dtype=np.float32)) if wide else vectors
 
 
-def _principal(columns: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The top left and right singular vectors of a tall dense matrix, less those that are only rounding."""
+def _orthonormal(columns: np.ndarray) -> np.ndarray:
+    """A basis of the same space, by Cholesky. A column that the others already span all but vanishes."""
+    from scipy.linalg import blas
+
     precise = columns.astype(np.float64)
-    squares, right = np.linalg.eigh(precise.T @ precise)
-    kept = np.flatnonzero(squares > 1e-11 * squares[-1])[-count:]
-    return columns @ (right[:, kept] / np.sqrt(squares[kept])).astype(np.float32), right[:, kept].astype(np.float32)
+    gram = precise.T @ precise
+    gram[np.diag_indices_from(gram)] += 1e-12 * gram.diagonal().max()
+    return blas.strsm(1, np.linalg.cholesky(gram), columns.T, lower=1).T

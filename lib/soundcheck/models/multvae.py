@@ -105,7 +105,7 @@ class MultVAE(Model):
             from soundcheck.models.sampled_network import SampledNetwork
 
             self.network = SampledNetwork(train, *shape, self.negatives, self.seed)
-            self.first_check, self.patience = 6, 3  # a check now costs as much as several epochs
+            self.first_check, self.patience, self.smooth = 6, 3, True  # a check costs as much as several epochs
         else:
             from soundcheck.models.autoencoder import Autoencoder
 

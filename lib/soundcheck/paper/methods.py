@@ -127,7 +127,8 @@ def _search(records: Records) -> list[str]:
         sentences.append("A model's searches shared only its fixed starting points, and each had its own finalist.")
     if stopped := [history.label(model) for model, name in history.finalists.items() if history.results[name].curve]:
         template = (
-            "The epochs of {} were chosen on search-test: training stopped once a doubling gained {:.1%} or less."
+            "The epochs of {} were chosen on search-test: training stopped, at the latest, once a doubling gained "
+            "{:.1%} or less."
         )
         sentences.append(fill(template, stopped, stopping.GAIN))
     if preset := [

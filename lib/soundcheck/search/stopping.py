@@ -19,15 +19,20 @@ def checks(first: int) -> Iterator[int]:
         step += 1
 
 
-def ending(curve: Curve, bar: float | None, patience: int) -> str | None:
-    """Why to stop after the curve's last check, if there is a reason. `bar` is the best score of earlier batches."""
+def ending(curve: Curve, bar: float | None, patience: int, smooth: bool = False) -> str | None:
+    """Why to stop after the curve's last check, if there is a reason. `bar` is the best score of earlier batches.
+
+    A `smooth` curve has too little noise to hide its trend, so its last checks are enough to go by.
+    """
     first, (epoch, score) = curve[0][0], curve[-1]
-    if epoch < patience * first:
+    if epoch < (2 if smooth else patience) * first:
         return None
-    earlier = [past for at, past in curve if 2 * at <= epoch + 1]
-    best = max(past for _, past in curve)
-    if best <= max(earlier) * (1 + GAIN):
-        return LEVELLED  # a doubling with no gain
-    if bar is not None and max(best, score + OPTIMISM * (score - earlier[-1])) < bar:
+    scores, earlier = [past for _, past in curve], [past for at, past in curve if 2 * at <= epoch + 1]
+    best = max(scores)
+    no_gain = best <= max(earlier) * (1 + GAIN) or (smooth and max(scores[-2:]) < best)
+    if no_gain and epoch >= patience * first:
+        return LEVELLED
+    rise = CHECKS_PER_DOUBLING * (score - scores[-2]) if smooth else score - earlier[-1]
+    if bar is not None and max(best, score + OPTIMISM * rise) < bar:
         return PRUNED
     return CAPPED if epoch >= CAP * first else None

@@ -158,7 +158,7 @@ class Job:
             curve.append((epoch, round(score, 6)))
             if self.watch:
                 self.watch(epoch, score)
-            if ended := stopping.ending(curve, fit.bar, progress.model.patience):
+            if ended := stopping.ending(curve, fit.bar, progress.model.patience, progress.model.smooth):
                 break
         return best | {"curve": curve, "ended": ended}
 
