@@ -1,4 +1,5 @@
-# A Quarto website: https://quarto.org/docs/websites/. Build it with `soundcheck render` or `quarto render`.
+# A Quarto website: https://quarto.org/docs/websites/. Build it with `soundcheck render`.
+# `quarto render` builds it too, but first deletes all that is in _site/.
 project:
   type: website
   pre-render: soundcheck quarto pre-render  # executes the chapters into studies/, and index.ipynb
@@ -10,6 +11,7 @@ metadata-files: [studies/_quarto/site.yml]
 
 website:
   title: Soundcheck
+  navbar: {background: light}
   page-navigation: true
   search: false  # Quarto's own needs a server. The box in the bar is Soundcheck's.
 
@@ -27,6 +29,7 @@ format:
       dark: [default, studies/_quarto/dark.scss]
     respect-user-color-scheme: true
     toc: false
+    toc-expand: 2
     code-fold: true
     anchor-sections: false
     html-math-method: mathml

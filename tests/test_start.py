@@ -8,7 +8,7 @@ import shutil
 import pandas as pd
 import pytest
 from dated import HEADER, dated
-from kit import ROOT, cli, edit, make_study, plays
+from kit import ROOT, cli, edit, make_study, plays, told
 
 import soundcheck
 from soundcheck import Study, UserError
@@ -31,7 +31,12 @@ def test_init_takes_the_plan_and_says_how_it_read_the_data(tmp_path, capsys):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"models": ["eaze"]}, "no model 'eaze'"), ({"models": []}, "`models`"), ({"trials": 0}, "`trials` is 0")],
+    [
+        ({"models": ["eaze"]}, "no model 'eaze'"),
+        ({"models": []}, "`models`"),
+        ({"models": ["rules"]}, "No model is left"),
+        ({"trials": 0}, "`trials` is 0"),
+    ],
 )
 def test_a_plan_that_cannot_be_is_refused_and_leaves_nothing(tmp_path, options, message):
     with pytest.raises(UserError, match=message):
@@ -61,6 +66,13 @@ def test_a_study_shows_its_table_and_figure(closed_once, tmp_path):
     assert "<b>" not in shown and "closed" in repr(study)
     new = Study(make_study(tmp_path))
     assert new._repr_html_() is None and "no plan" in repr(new)
+
+
+def test_searches_that_never_leave_their_shared_points_count_as_one(tmp_path):
+    path = soundcheck.init(tmp_path, FRAME, models=["popularity", "itemknn"], trials=3)
+    Study(path).run()
+    said = told("findings", path)
+    assert "at the chosen settings" in said and "too short to differ" in said and "3 times over" not in said
 
 
 def test_a_comparison_shows_its_table_and_figure():

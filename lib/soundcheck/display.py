@@ -12,6 +12,7 @@ from soundcheck.comparison import Comparison
 from soundcheck.config.params import Params
 from soundcheck.config.view import metric_name
 from soundcheck.figures.style import ACCENT, GREY, amount, coloured, figure, rows, zero_line
+from soundcheck.record import tuning
 from soundcheck.record.log import Log
 from soundcheck.site import outputs
 from soundcheck.text import claims
@@ -30,6 +31,8 @@ def study(params: Params) -> str | None:
     where = "Holdout scores." if one.part == "holdout" else "Search-test scores, which were used for selection."
     notes = [f"{one.title}: {html.unescape(claims.headline(one.records, one.part))}.", where]
     notes += [html.unescape(caution).replace("**", "") for caution in claims.cautions(one.records, one.part)]
+    notes += [f"{doubt.capitalize()}: {', '.join(labels)}." for doubt, labels in tuning.doubted(one.records).items()]
+    notes.append("A whisker is the 95% interval of the gap to the model on the dashed line.")
     return _shown([cells], figures.standing(frame, one.view), [*notes, f"Its stage: {history.stage}."])
 
 
@@ -38,11 +41,11 @@ def comparison(result: Comparison) -> str:
     if not result.comparisons:
         return _shown(result.tables(), None, result.notes)
     frame = pd.DataFrame(
-        {"pair": f"{claim.first} − {claim.second}", "verdict": "real" if claim.real else "not shown"}
+        {"pair": f"{claim.first} − {claim.second}", "verdict": "real" if claim.real else "no clear gap"}
         | {field: getattr(claim, field) for field in ("difference", "low", "high")}
         for claim in result.comparisons
     )
-    base = alt.Chart().encode(y=rows("pair"), color=coloured("verdict", {"real": ACCENT, "not shown": GREY}))
+    base = alt.Chart().encode(y=rows("pair"), color=coloured("verdict", {"real": ACCENT, "no clear gap": GREY}))
     intervals = base.mark_rule(strokeWidth=2).encode(x=amount(alt.X, "low"), x2="high:Q")
     points = base.mark_point(filled=True, size=70, opacity=1).encode(x="difference:Q")
     chart = figure(frame, zero_line(), intervals, points, height=28 * len(frame), title=f"Difference in {name}")

@@ -174,6 +174,8 @@ def _search(
         elif not ranges and (excess := _too_large(MODELS[model], facts)):
             left_out[model] = excess
     search["models"] = {model: ranges for model, ranges in search["models"].items() if model not in left_out}
+    if not search["models"]:
+        raise UserError("No model is left. " + " ".join(f"{model}: {reason}." for model, reason in left_out.items()))
     search["sweeps"] = {model: sweep for model, sweep in search["sweeps"].items() if model in search["models"]}
     if search.get("focus") not in search["models"]:
         search.pop("focus", None)

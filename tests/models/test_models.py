@@ -158,14 +158,21 @@ def test_als_takes_our_confidences_as_they_are(solver):
     )
 
 
-def test_bm25_is_weighted_once():
+@pytest.mark.parametrize("solver", ["implicit", "native"])
+def test_bm25_is_weighted_once(solver):
     from implicit.nearest_neighbours import bm25_weight
 
     train = random_matrix(60, 30, 0.2)
     weighted = bm25_weight(train.T.astype(float), 2, 0.5).T.toarray()
-    model = BM25(neighbours=30, k1=2, b=0.5)
+    model = BM25(neighbours=30, k1=2, b=0.5, solver=solver)
     model.fit(train)
     assert model.score(np.arange(60)) == pytest.approx(train.toarray() @ weighted.T @ weighted, rel=1e-4)
+
+
+def test_both_solvers_of_bm25_keep_the_same_neighbours():
+    train = random_matrix(200, 40, 0.2)
+    ours, theirs = (fitted("bm25", {"neighbours": 7, "solver": solver}, train) for solver in ("native", "implicit"))
+    assert ours.similarity.toarray() == pytest.approx(theirs.similarity.toarray(), rel=1e-4)
 
 
 @pytest.mark.parametrize("block", [7, 16, 64])

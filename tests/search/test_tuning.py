@@ -170,6 +170,20 @@ def test_the_stopping_rule(score, bar, last, ended):
     assert (epoch, found) == (last, ended)
 
 
+@pytest.mark.parametrize(
+    ("scores", "bar", "smooth", "noisy"),
+    [
+        ([0.1, 0.11, 0.115, 0.116], 0.13, "pruned", None),  # at epoch 20, on its last check's pace
+        ([0.1, 0.101, 0.105, 0.115], 0.13, None, None),  # gathering pace
+        ([0.1, 0.11, 0.12, 0.13, 0.14, 0.139, 0.138], None, "levelled", None),
+        ([0.1, 0.11, 0.12, 0.13, 0.14, 0.139, 0.141], None, None, None),
+    ],
+)
+def test_only_a_smooth_curve_is_judged_by_its_last_checks(scores, bar, smooth, noisy):
+    curve = list(zip(stopping.checks(10), scores, strict=False))
+    assert [stopping.ending(curve, bar, 4, given) for given in (True, False)] == [smooth, noisy]
+
+
 def test_a_model_that_raises_never_improves_or_turns_nan_is_logged_and_the_search_goes_on(tmp_path):
     path = stepping(tmp_path, {"kind": ["peaks", "flat", "raises", "nan"]}, 4)
     Study(path).run()

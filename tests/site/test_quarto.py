@@ -50,12 +50,13 @@ def by_hand(*arguments):
 @pytest.fixture(scope="module")
 def report(closed_once, tmp_path_factory):
     root = copied(closed_once, tmp_path_factory.mktemp("quarto") / "report").parents[1]
-    only_chapters(root, "findings", "harness")
+    only_chapters(root, "findings", "harness", "serving")
     (root / "chapters/20-notes.qmd").write_text(NOTES), (root / "chapters/protocol.txt").write_text("As agreed.")
     (root / "about.qmd").write_text("# About us")
     options = yaml.safe_load((ROOT / "_quarto.yml").read_text())
     options["format"]["html"] |= {"theme": ["darkly", "studies/_quarto/light.scss"], "toc": True}
-    options["website"] |= {"navbar": {"right": ["about.qmd"]}, "sidebar": {"style": "docked"}}
+    options["website"] |= {"navbar": {"right": ["about.qmd"], "background": "#402020"}}
+    options["website"] |= {"sidebar": {"style": "docked", "contents": ["about.qmd"]}}
     (root / "_quarto.yml").write_text(yaml.safe_dump(options))
     subprocess.run(**by_hand("render"), cwd=root, check=True, capture_output=True)
     return root
@@ -68,7 +69,8 @@ def test_a_bare_render_follows_the_authors_options(chromium, report):
         visit(page, (site / "studies/study/20-notes.html").as_uri())
         assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(34, 34, 34)"  # Darkly's
         assert "docked" in page.get_attribute("body", "class") and "Counted" in page.inner_text("#TOC")
-        assert page.locator("#quarto-sidebar a.sidebar-link").all_inner_texts()[-1].strip() == "My notes"
+        assert page.locator("#quarto-sidebar a.sidebar-link").all_inner_texts()[-2:] == ["My notes", "About us"]
+        assert page.locator(".navbar").evaluate("bar => getComputedStyle(bar).backgroundColor") == "rgb(64, 32, 32)"
         assert "About us" in page.inner_text(".navbar") and "There are 150 listeners." in page.inner_text("main")
         assert page.locator(".column-margin").count() and page.locator(".number-lines").count()
         assert "ZeroDivisionError" in page.inner_text("main") and "Printed: {{< meta title >}}" in page.inner_text(
@@ -80,6 +82,7 @@ def test_a_bare_render_follows_the_authors_options(chromium, report):
             assert shown in page.inner_text("body") and "20-notes" not in page.url
             page.go_back()
     assert "ok    figures" in cli("audit", report / "params/study.yml").stdout
+    assert "About us" in (site / "search-index.js").read_text()
 
 
 @pytest.mark.xdist_group("quarto")
@@ -95,6 +98,9 @@ def test_our_command_takes_over_and_then_renders_only_what_is_stale(report):
     cli("render", report)
     assert "See nothing" in page_text(report / "_site/studies/study/20-notes.html")
     assert (rendered / "02-harness.html").stat().st_mtime_ns == before
+    for page in (report / "_site").rglob("*.html"):
+        needed = re.findall(r'<(?:script|link|img)[^>]* (?:src|href)="(?!data:|\$)([^"]+)"', page.read_text())
+        assert [name for name in needed if not (page.parent / name).exists()] == []
     assert not (report / "_site/chapters/protocol.txt").exists() and (report / "_site/CNAME").read_text() == "mine"
     assert "ok    figures" in cli("audit", report / "params/study.yml").stdout
 

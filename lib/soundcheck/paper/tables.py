@@ -89,7 +89,9 @@ def _caption(studies: list[Recorded], blocks: list[table.Block], cutoffs: Sequen
         said += [text.Markup("no baseline knows the order")] if tuning.blind_to_order(history) else []
         said += [text.fill("{}: {}", doubt, labels) for doubt, labels in doubts.items()]
         said += (
-            [text.Markup("one search each, so wins are of the chosen settings")] if history.plan.searches == 1 else []
+            [text.Markup("no independent searches, so wins are of the chosen settings")]
+            if history.searched_once
+            else []
         )
         sentences += [text.fill("On {}, {}.", study.title, text.Markup("; ".join(said)))] if said else []
     return text.joined(*sentences)

@@ -183,6 +183,12 @@ class History:
         differing = (at for at, point in enumerate(first.starts) if any(o.starts[at] != point for o in others))
         return next(differing, len(first.starts))
 
+    @property
+    def searched_once(self) -> bool:
+        """Whether the plan has one search, or so few trials that a model's searches never leave their shared points."""
+        repeated = [model for model in self.models if len(self.searches(model)) > 1 and self.models[model].strategy]
+        return self.plan.searches == 1 or any(self.shared(model) >= self.plan.search.trials for model in repeated)
+
     # The search
 
     @property

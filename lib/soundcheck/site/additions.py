@@ -24,7 +24,11 @@ def complete(project: Project, rendered: dict[str, Path], site: Path) -> None:
     """Bring `site` up to what Quarto has rendered, with these."""
     made, settings = {name: path.read_bytes() for name, path in rendered.items()}, {}
     pages = [page for page in project.pages if page.path in made]
-    entries = [entry for page in pages for entry in _sections(page, made[page.path].decode())]
+    by_path = {page.path: page for page in pages}  # the others are the author's own, which Quarto rendered by itself
+    written = [*by_path, *(name for name in sorted(made.keys() - by_path.keys()) if name.endswith(".html"))]
+    entries = [
+        entry for name in written for entry in _sections(name, by_path.get(name), made[name].decode(errors="replace"))
+    ]
     made["search-index.js"] = f"soundcheckIndex({grids.as_script(entries)});\n".encode()
     for study in project.studies:
         if Log(study.params.records).last_hash != study.history.entries[-1].hash:
@@ -43,7 +47,7 @@ def complete(project: Project, rendered: dict[str, Path], site: Path) -> None:
     )
 
 
-def _sections(page: Page, markup: str) -> list[dict[str, str]]:
+def _sections(path: str, page: Page | None, markup: str) -> list[dict[str, Any]]:
     body = markup.partition("<main")[2].partition(">")[2].partition("</main>")[0]
     body = re.sub(r'(?s)<(script|details|annotation)\b.*?</\1>|<span class="sources">.*?</span>', " ", body)
     found = re.findall(
@@ -51,10 +55,10 @@ def _sections(page: Page, markup: str) -> list[dict[str, str]]:
     )
     return [
         {
-            "link": quote(page.path) + (f"#{anchor}" if anchor else ""),
-            "folder": page.folder,
-            "where": page.title,
-            "chapter": "" if at else page.label,
+            "link": quote(path) + (f"#{anchor}" if anchor else ""),
+            "folder": page and page.folder,
+            "where": page.title if page else path,
+            "chapter": page.label if page and not at else "",
             "heading": _text(heading),
             "text": _text(prose),
         }

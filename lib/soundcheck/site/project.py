@@ -148,11 +148,12 @@ def _site(project: Project) -> dict[str, Any]:
     repeated = {study.params.repeats for study in project.studies}
     fronts = [page for name, pages in by_study.items() if name not in repeated for page in pages[: 1 if name else None]]
     given = project.config.get("website", {})
+    sidebar = given["sidebar"] if isinstance(given.get("sidebar"), dict) else {}
+    more = sidebar["contents"] if isinstance(sidebar.get("contents"), list) else []
     website = {
         "navbar": {"left": [link(page, page.study.title if page.study else page.label) for page in fronts]},
         "sidebar": [
-            {"id": _sidebar(name), "contents": [link(page, page.label) for page in pages]}
-            | (given["sidebar"] if isinstance(given.get("sidebar"), dict) else {})
+            sidebar | {"id": _sidebar(name), "contents": [*(link(page, page.label) for page in pages), *more]}
             for name, pages in by_study.items()
             if name
         ],

@@ -68,6 +68,8 @@ def _render_stale(project: Project, again: bool) -> None:
         for name in copies:  # Quarto copies again what the stale pages still need
             if Path(name).name not in others and quote(Path(name).name) not in others:
                 (out / name).unlink()
+        for page in stale:
+            shutil.rmtree(out / f"{page.path.removesuffix('.html')}_files", ignore_errors=True)
         _render_without(root, [page.source for page in project.pages[1:] if page not in stale])
     if missing := [page.source for page in project.pages if not (out / page.path).exists()]:
         raise UserError(
@@ -82,16 +84,20 @@ def _render_stale(project: Project, again: bool) -> None:
 
 
 def _render_without(root: Path, sources: list[str]) -> None:
-    """Given some pages by name, Quarto would read the whole project for each. So the others leave it for a moment."""
-    kept = {path: path.read_bytes() for path in [root / SITE, *root.glob(f"{RENDERED}/sitemap.xml")]}
-    options = yaml.safe_load(kept[root / SITE])
+    """Given some pages by name, Quarto would read the whole project for each. So the others leave it for a moment.
+
+    It renders into another folder, or it would drop the scripts that only those others need.
+    """
+    whole, part = (root / SITE).read_bytes(), root / f"{RENDERED}-part"
+    options = yaml.safe_load(whole)
     options["project"]["render"] = [f"!/{source}" for source in sources]
     try:
         files.write(root / SITE, yaml.safe_dump(options, sort_keys=False).encode())
-        quarto.render(root, ".", "--output-dir", RENDERED, "--no-clean")
+        quarto.render(root, ".", "--output-dir", f"{RENDERED}-part")
+        shutil.copytree(part, root / RENDERED, ignore=shutil.ignore_patterns("sitemap.xml"), dirs_exist_ok=True)
     finally:
-        for path, content in kept.items():
-            files.write(path, content)
+        files.write(root / SITE, whole)
+        shutil.rmtree(part, ignore_errors=True)
 
 
 def _named(options: Any, root: Path) -> Iterator[str]:

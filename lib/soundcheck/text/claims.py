@@ -49,9 +49,7 @@ def grouped(pairs: Collection[tuple[str, str]], order: Sequence[str]) -> list[tu
 
 def headline(records: Records, part: str) -> Markup:
     history = records.history
-    limits = (" so far" if part == SEARCH_TEST else "") + (
-        " at the chosen settings" if history.plan.searches == 1 else ""
-    )
+    limits = (" so far" if part == SEARCH_TEST else "") + (" at the chosen settings" if history.searched_once else "")
     if not history.scored(HOLDOUT):
         return Markup("Every finalist failed on the holdout")
     label, beaten, level, ahead = _front(records, part)
@@ -59,7 +57,9 @@ def headline(records: Records, part: str) -> Markup:
     if not beaten + level + ahead:
         return fill("One model was scored: {}", subject)
     if ahead:
-        return fill("{}{}", win(records, ahead[0].first, label), limits)
+        winners = [named(records, claim.first) for claim in ahead]
+        loser = named(records, label, beaten=True)
+        return fill("{} {} {}{}", winners, "beat" if winners[1:] else "beats", loser, limits)
     if not beaten:
         return fill(
             "{} does not stand out{}" if history.plan.search.focus else "No model stands out{1}", subject, limits
@@ -92,13 +92,15 @@ def finding(records: Records, part: str) -> Markup:
     sentences = [fill(opening, where, named(records, top), metric_name(*history.primary), means[top])]
     if label != top:
         sentences.append(fill("The study's focus, **{}**, has {:.4f}.", named(records, label), means[label]))
+    sentences += [fill("{} by {}.", win(records, claim.first, label), margin(claim, means)) for claim in ahead[:1]]
+    if ahead[1:]:
+        sentences.append(fill("{} is also beaten by {}.", label, [named(records, claim.first) for claim in ahead[1:]]))
     if beaten:
         first, *others = (named(records, claim.second, beaten=True) for claim in beaten)
         gap = fill("{} by {}", first, margin(beaten[0], means))
-        sentences.append(fill("It beats {}, and also {}.", gap, others) if others else fill("It beats {}.", gap))
-    sentences += [fill("{} by {}.", win(records, claim.first, label), margin(claim, means)) for claim in ahead[:1]]
-    if ahead[1:]:
-        sentences.append(fill("It also loses to {}.", [named(records, claim.first) for claim in ahead[1:]]))
+        sentences.append(
+            fill("{} beats {}, and also {}." if others else "{} beats {}.", label if ahead else "It", gap, others)
+        )
     if twins := [claim.second for claim in level if _identical(claim)]:
         sentences.append(fill("Its score is exactly that of {} for everyone.", twins))
     if close := [claim for claim in level if not claim.withheld and not _identical(claim)]:
@@ -164,8 +166,9 @@ def cautions(records: Records, part: str) -> list[Markup]:
 
 def scope(history: History) -> Markup:
     """What a study of one search can speak of."""
-    limit = "Each model had one search, so the verdicts are about the chosen settings: another search could turn them."
-    return Markup(limit if history.plan.searches == 1 else "")
+    cause = "Each model had one search" if history.plan.searches == 1 else "The searches were too short to differ"
+    limit = f"{cause}, so the verdicts are about the chosen settings: another search could turn them."
+    return Markup(limit if history.searched_once else "")
 
 
 def budget(history: History, model: str) -> Markup:
