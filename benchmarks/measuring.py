@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -17,7 +17,6 @@ NEIGHBOURS = 100
 GOWALLA_PENALTY, GOWALLA_K = 80.0, 20
 EASE_PENALTY = 100.0
 FACTORS = 128
-T = TypeVar("T")
 Result = dict[str, Any]
 
 
@@ -59,7 +58,7 @@ class Case:
         return np.argsort(np.abs(self.train.getnnz(axis=1) - 40), kind="stable")[:500].tolist()
 
 
-def timed(work: Callable[..., T], repeats: int = 1) -> tuple[float, T]:
+def timed[T](work: Callable[..., T], repeats: int = 1) -> tuple[float, T]:
     """The best of some runs."""
     seconds = []
     for _ in range(repeats):

@@ -19,7 +19,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       # The study is closed, so this only fetches the data and checks it against the log. The build then has what it
       # needs to fit the real recommender.
       - name: Fetch Last.fm-2k

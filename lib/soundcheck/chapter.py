@@ -129,7 +129,7 @@ class Chapter:
         """The study's title, as a link to its front page."""
         return text.fill(f"[{{}}](/{quote(contents.folder_of(self.params))}index.html)", self.title)
 
-    def related(self) -> list["Chapter"]:
+    def related(self) -> list[Chapter]:
         """The finished study that this one repeats, and those that repeat it."""
         others = contents.related(self.params, contents.studies(self.params.root))
         return [Chapter(other.params) for other in others if not other.params.reproduces]

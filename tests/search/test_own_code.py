@@ -10,6 +10,7 @@ import pytest
 from kit import ROOT, cli, close, edit, make_study, only_chapters, page_text
 
 from soundcheck import Study
+from soundcheck.search import own
 
 # Noisy co-occurrence counts. The subclasses differ only in where they keep their fit.
 KEEPERS = """
@@ -179,6 +180,13 @@ def test_a_compiled_class_can_be_a_model(tmp_path):
     cli("run", path, "--no-site")
     history = Study(path).history
     assert history.models["fast"].files == ["fast.so"] and "fast" in history.finalists
+
+
+def test_an_annotation_that_only_a_type_checker_can_read_does_no_harm():
+    class Annotated:
+        def __init__(self, factors: Unimported = 4): ...  # noqa: F821
+
+    assert own.Constructor.of(Annotated).settings["factors"].default == 4
 
 
 def test_where_nothing_may_fork_each_fit_still_gets_a_process_of_its_own(tmp_path, monkeypatch):

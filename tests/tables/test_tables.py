@@ -374,7 +374,7 @@ def test_sampled(tmp_path):
         places = [1 + sum(other < rank for other in sample) for rank in own for sample in samples]
         return mean(1 / place if place <= 10 else 0 for place in places)
 
-    ease, popularity = (mean(map(against_samples, ranks, (24, 22))) for ranks in planted.values())
+    ease, popularity = (mean(map(against_samples, ranks, (24, 22), strict=True)) for ranks in planted.values())
     assert rows(tables.sampled(study.refit(SEARCH_TEST).records, "mrr", 10)) == near(
         ("EASE", 20, ease, 0.5, 2, 1, 1), ("Popularity", 20, popularity, (1 / 4 + 1 / 6) / 2, 2, 2, 2)
     )

@@ -78,7 +78,7 @@ def _fault(site: Path, path: str, figure: dict[str, Any], records: Records) -> s
 def _same(shown: Any, made: Any) -> bool:
     """Equal but for the last stored decimal, which another machine may round the other way."""
     if isinstance(shown, list) and isinstance(made, list):
-        return len(shown) == len(made) and all(map(_same, shown, made))
+        return len(shown) == len(made) and all(map(_same, shown, made, strict=True))
     if isinstance(shown, int | float) and isinstance(made, float):
         return math.isclose(shown, made, abs_tol=1.5e-6)
     return shown == made

@@ -54,7 +54,7 @@ def _kept(args: Namespace) -> dict[str, Any]:
     return keep
 
 
-def _settings(args: Namespace) -> "DataSettings":
+def _settings(args: Namespace) -> DataSettings:
     """The settings that the flags spell. Paths stay as they were typed."""
     from soundcheck.data.settings import DataSettings, Dialect
 

@@ -24,7 +24,6 @@ from soundcheck.survey.sheet import Sheet
 from soundcheck.system import grids, machine
 from soundcheck.system.errors import UserError
 
-T = TypeVar("T")
 Cells = list[list[str]]
 
 
@@ -150,7 +149,7 @@ def _by_name(runs: Any) -> dict[str, Any]:
     return {f"{stem} ({n})": run for n, (stem, run) in enumerate(zip(stems, runs, strict=True), 1)}
 
 
-def _read(reader: Callable[[Path, Options], T], name: str, source: Any, options: Options) -> T:
+def _read[T](reader: Callable[[Path, Options], T], name: str, source: Any, options: Options) -> T:
     if isinstance(source, str | os.PathLike):
         return reader(Path(source), options)
     from soundcheck.data.parquet import write_table

@@ -103,12 +103,12 @@ def by_heading(header: Sequence[str], headings: Mapping[str, Sequence[str]], tak
     return roles
 
 
-def by_order(layout: "Layout", time: Choice) -> bool:
+def by_order(layout: Layout, time: Choice) -> bool:
     """Whether the order of the file stands for time. A column that is headed `order` is a column like any other."""
     return time == ORDER and ORDER not in map(plain, layout.header or [])
 
 
-def of(layout: "Layout", given: dict[str, Choice], spoken_for: Collection[int] = ()) -> dict[str, int]:
+def of(layout: Layout, given: dict[str, Choice], spoken_for: Collection[int] = ()) -> dict[str, int]:
     """The position of each role's column, if it has one. Given columns come first, then headings, then looks."""
     if layout.fixed:
         return {"user": 0, "item": 1}
@@ -142,7 +142,7 @@ def of(layout: "Layout", given: dict[str, Choice], spoken_for: Collection[int] =
     return {role: roles[role] for role in given if role in roles and given[role] is not False}
 
 
-def position(layout: "Layout", role: str, choice: Choice) -> int:
+def position(layout: Layout, role: str, choice: Choice) -> int:
     header, width = layout.header, layout.width
     for spelling in (str, plain):
         if isinstance(choice, str) and spelling(choice) in (names := [spelling(name) for name in header or []]):

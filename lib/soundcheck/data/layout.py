@@ -29,7 +29,7 @@ class Layout:
     stored: Format | None = None  # the kind of file that holds `lists`
     path: Path = Path()
     name: str = ""  # as messages give it
-    members: tuple["Layout", ...] = field(default=(), repr=False)  # the files of a table, each with its own layout
+    members: tuple[Layout, ...] = field(default=(), repr=False)  # the files of a table, each with its own layout
     left_out: tuple[str, ...] = ()  # files of another shape beside them
     added: dict[str, str] = field(default_factory=dict)  # last columns that come from a member's path, and its values
 
@@ -47,7 +47,7 @@ class Layout:
         """Whether the last column holds each member's listener."""
         return FILE in self.added
 
-    def place(self, column: int, member: "Layout") -> int | None:
+    def place(self, column: int, member: Layout) -> int | None:
         """Where a member has one of the table's columns, if it has it."""
         if not self.header or not member.header or self.header[: member.width] == member.header:
             return column if column < member.width else None

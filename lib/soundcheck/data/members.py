@@ -10,6 +10,7 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from compression import zstd
 from dataclasses import replace
 from functools import cache
 from pathlib import Path, PurePath
@@ -51,7 +52,7 @@ def _unpacked(archive: Path, changed: int) -> Path:
                 packed.extractall(folder)
         else:
             shutil.unpack_archive(archive, folder, "tar", filter="data")
-    except (OSError, EOFError, RuntimeError, zlib.error, tarfile.TarError, zipfile.BadZipFile) as error:
+    except (OSError, EOFError, RuntimeError, zlib.error, tarfile.TarError, zstd.ZstdError, zipfile.BadZipFile) as error:
         raise Damaged(f"{archive} cannot be read ({error}); check that the file is there and whole.") from None
     return Path(folder)
 

@@ -17,7 +17,7 @@ def _opened(path: Path) -> Iterator[pq.ParquetFile]:
     try:
         with pq.ParquetFile(path) as file:
             yield file
-    except (OSError, pa.ArrowException):
+    except OSError, pa.ArrowException:
         raise Damaged(f"{path} cannot be read as Parquet; check that the file is there and whole.") from None
 
 

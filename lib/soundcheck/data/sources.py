@@ -139,6 +139,6 @@ def _unpack(archive: Path, member: str, url: str) -> Path:
                 raise KeyError(member)
             with stream, target.open("wb") as file:
                 shutil.copyfileobj(stream, file)
-    except (KeyError, tarfile.TarError, zipfile.BadZipFile):
+    except KeyError, tarfile.TarError, zipfile.BadZipFile:
         raise UserError(f"{url} is not a zip or tar archive that holds {member}; correct `members`.") from None
     return target

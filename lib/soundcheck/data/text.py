@@ -8,10 +8,9 @@ import io
 import lzma
 import zlib
 from collections.abc import Callable, Generator, Iterable, Iterator
+from compression import zstd
 from pathlib import Path
 from typing import Any
-
-import pyarrow as pa
 
 from soundcheck.system.errors import UserError
 
@@ -26,7 +25,7 @@ _OPENERS: dict[str, Callable[[Path], Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
-    ".zst": pa.input_stream,
+    ".zst": zstd.open,
 }
 COMPRESSED = (*_OPENERS, ".zip")
 BINARY = [
@@ -50,7 +49,7 @@ BINARY = [
 ]
 
 
-def blocks(path: Path, encoding: str) -> Generator[str, None, None]:
+def blocks(path: Path, encoding: str) -> Generator[str]:
     """The file's text. Each block ends in a line feed and holds no carriage return."""
     opener = _OPENERS.get(path.suffix.lower(), lambda plain: plain.open("rb"))
     codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
@@ -60,7 +59,7 @@ def blocks(path: Path, encoding: str) -> Generator[str, None, None]:
                 yield _plain_line_ends(block)
     except UnicodeError:
         raise not_text(path, encoding) from None
-    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError) as error:
         cause = getattr(error, "strerror", None) or error
         raise Damaged(f"{path} cannot be read ({cause}); check that the file is there and whole.") from None
 

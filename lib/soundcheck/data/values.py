@@ -129,17 +129,17 @@ def _from_numbers(times: np.ndarray, spelling: str) -> np.ndarray:
     return times
 
 
-def _parse(dates: "pd.Series", spelling: str) -> np.ndarray:
+def _parse(dates: pd.Series, spelling: str) -> np.ndarray:
     import pandas as pd
 
     try:
         moments = pd.to_datetime(dates, format=spelling, errors="coerce", utc=True)
-    except (ValueError, re.error):
+    except ValueError, re.error:
         raise UserError(f"`time_format` {spelling!r} is not valid; write it like '%d/%m/%Y %H:%M'.") from None
     return np.array((moments - pd.Timestamp("1970-01-01", tz="UTC").as_unit("s")).dt.total_seconds(), float)
 
 
-def _any_spelling(dates: "pd.Series") -> np.ndarray:
+def _any_spelling(dates: pd.Series) -> np.ndarray:
     """Tries the quick ways first: reading each date on its own takes a minute per million."""
     from pandas.tseries.api import guess_datetime_format
 
@@ -154,7 +154,7 @@ def _any_spelling(dates: "pd.Series") -> np.ndarray:
     return seconds
 
 
-def _either_order(dates: "pd.Series", codes: np.ndarray, table: Table) -> np.ndarray:
+def _either_order(dates: pd.Series, codes: np.ndarray, table: Table) -> np.ndarray:
     """Reads 01/02/2024 both ways, and takes the way that fits more of the file."""
     dates = dates.str.replace(r"^(\d\d?[-/.]\d\d?[-/.])([0-6]\d)\b", r"\g<1>20\2", regex=True)
     dates = dates.str.replace(r"^(\d\d?[-/.]\d\d?[-/.])(\d\d)\b", r"\g<1>19\2", regex=True)

@@ -124,7 +124,7 @@ class Model:
     @classmethod
     def upper_limits(cls) -> Settings:
         """Of the settings that have one. A range that ends there could not be wider."""
-        return {name: 1 for name, kind in vars(cls).get("__annotations__", {}).items() if kind is Fraction}
+        return {name: 1 for name, kind in cls.__annotations__.items() if kind is Fraction}
 
     @classmethod
     def default_search(cls, train: TrainFacts) -> tuple[Settings, list[Settings]]:

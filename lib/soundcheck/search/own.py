@@ -1,5 +1,6 @@
 """An author's own model: finding its class, learning its settings, and fitting it like a built-in one."""
 
+import annotationlib
 import importlib
 import inspect
 import random
@@ -37,7 +38,7 @@ def find(path: str) -> type:
 def fit(model: Any, train: Any, context: Context | None) -> None:
     """Built in or not, a model gets the context by naming it as an argument."""
     try:
-        asks = "context" in inspect.signature(model.fit).parameters
+        asks = "context" in _signature(model.fit).parameters
     except ValueError:  # a compiled method need not say
         asks = False
     if asks:
@@ -54,9 +55,9 @@ class Constructor:
     signature: inspect.Signature  # each default is a number, or None in place of anything else
 
     @classmethod
-    def of(cls, kind: type) -> "Constructor":
+    def of(cls, kind: type) -> Constructor:
         try:
-            parameters = list(inspect.signature(kind).parameters.values())
+            parameters = list(_signature(kind).parameters.values())
         except ValueError:  # a compiled class need not say
             parameters = [inspect.Parameter("settings", inspect.Parameter.VAR_KEYWORD)]
         plain = []
@@ -155,10 +156,15 @@ class Own(Model):
             return scores.toarray() if hasattr(scores, "toarray") else np.asarray(scores).copy()
 
 
+def _signature(function: Any) -> inspect.Signature:
+    """Its annotations are not evaluated, since they may name what only a type checker imports."""
+    return inspect.signature(function, annotation_format=annotationlib.Format.STRING)
+
+
 def _stepwise(kind: type) -> bool:
     """A `train_epoch` that needs arguments is the class's own business."""
     try:
-        inspect.signature(getattr(kind, "train_epoch", None)).bind("self")  # type: ignore[arg-type]
+        _signature(getattr(kind, "train_epoch", None)).bind("self")
     except TypeError:
         return False
     except ValueError:  # a compiled method need not say

@@ -165,7 +165,7 @@ def _tidy(file: Path) -> Path:
 def _parsed(content: bytes) -> ast.Module | None:
     try:
         return ast.parse(content)
-    except (SyntaxError, ValueError):  # a compiled module
+    except SyntaxError, ValueError:  # a compiled module
         return None
 
 

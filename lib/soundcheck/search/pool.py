@@ -93,7 +93,7 @@ class Worker:
                 self.unsent = []
                 channel.flush()
                 result = pickle.load(channel)
-        except (EOFError, OSError, pickle.UnpicklingError):
+        except EOFError, OSError, pickle.UnpicklingError:
             self.watcher.join(5)
             return Died(machine.ending(self.process.returncode or 0))
         if isinstance(result, Exception):

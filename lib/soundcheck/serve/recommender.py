@@ -89,7 +89,7 @@ class Catalogue:
             {name: self.index.near(name) for name, fits in found.items() if not fits},
         )
 
-    def recommend_all(self, k: int = 10, out: str | Path | None = None) -> "pd.DataFrame | None":
+    def recommend_all(self, k: int = 10, out: str | Path | None = None) -> pd.DataFrame | None:
         """Every user's top k as `user`, `item`, `rank` and `score`: a data frame or, with `out`, a file."""
         import pyarrow as pa
 
@@ -129,7 +129,7 @@ class Catalogue:
         """`history` has the user's items and the `typed` ones, in rising order."""
         raise NotImplementedError
 
-    def _ranked(self, k: int) -> Iterable["Lists"]:
+    def _ranked(self, k: int) -> Iterable[Lists]:
         raise NotImplementedError
 
     def _reasons(self, history: np.ndarray, best: np.ndarray) -> list[list[str]]:
@@ -199,7 +199,7 @@ class Recommender(Catalogue):
     def _scores_for(self, row: int | None, history: np.ndarray, typed: list[int]) -> np.ndarray:
         return self.scores(history)
 
-    def _ranked(self, k: int) -> Iterable["Lists"]:
+    def _ranked(self, k: int) -> Iterable[Lists]:
         from soundcheck.serve import everyone
 
         return everyone.ranked(lambda users: self.weights.score(self.histories[users]), self.histories, k)

@@ -130,7 +130,7 @@ def pages(root: Path, recorded: list[Recorded]) -> list[Page]:
     return found if own_front or not found else [replace(found[0], path=FRONT), *found[1:]]
 
 
-def _run_of(chapters: list["_Chapter"], study: Recorded | None) -> Iterator[Page]:
+def _run_of(chapters: list[_Chapter], study: Recorded | None) -> Iterator[Page]:
     figure, folder = NUMBERED + 1, folder_of(study.params) if study else ABOUT_ALL
     for at, chapter in enumerate(chapters):
         stem = "index" if study and at == 0 else chapter.path.stem

@@ -39,7 +39,7 @@ class Claim:
     def tested(self) -> bool:
         return self.p is not None
 
-    def reversed(self) -> "Claim":
+    def reversed(self) -> Claim:
         """`second` minus `first`."""
         low, high = (None if end is None else -end for end in (self.seed_high, self.seed_low))
         turned = replace(self, first=self.second, second=self.first, wins=self.losses, losses=self.wins)

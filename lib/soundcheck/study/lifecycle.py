@@ -195,7 +195,7 @@ class Study:
     def recommender(self, model: str | None = None) -> Catalogue:
         return served.recommender(self.params, model)
 
-    def per_user(self, part: str | None = None, k: int | None = None) -> "pd.DataFrame":
+    def per_user(self, part: str | None = None, k: int | None = None) -> pd.DataFrame:
         """Each finalist's scores per user: by default on the holdout once it is open, and at the primary cutoff."""
         from soundcheck.tables import users
 

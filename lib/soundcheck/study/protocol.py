@@ -51,4 +51,4 @@ def on_a_timeline(events: Events) -> tuple[int, int, int]:
     user, item, time = events.user[first], events.item[first], events.time[first]
     part = eval_core.timeline(time, *eval_core.cuts(time, *SplitSettings().shares))
     has = [np.bincount(user[part == p], minlength=len(events.user_ids)) > 0 for p in range(3)]
-    return (has[0] & has[1]).sum(), ((has[0] | has[1]) & has[2]).sum(), len(np.unique(item[part == 0]))
+    return int((has[0] & has[1]).sum()), int(((has[0] | has[1]) & has[2]).sum()), len(np.unique(item[part == 0]))

@@ -4,7 +4,7 @@ import functools
 import inspect
 import json
 from collections.abc import Callable, Iterator
-from typing import Any, Concatenate, ParamSpec
+from typing import Any, Concatenate
 
 import numpy as np
 import pandas as pd
@@ -13,14 +13,13 @@ from soundcheck.record.events import Scored
 from soundcheck.record.ranks import Records
 from soundcheck.system import files
 
-P = ParamSpec("P")
-Maker = Callable[Concatenate[Records, P], pd.DataFrame]
+type Maker[**P] = Callable[Concatenate[Records, P], pd.DataFrame]
 MAKERS: dict[str, Callable[..., pd.DataFrame]] = {}
 DECIMALS = 6
 CUTOFFS = (5, 10, 20, 50)
 
 
-def table(maker: Maker[P]) -> Maker[P]:
+def table[**P](maker: Maker[P]) -> Maker[P]:
     """Stamp a frame with its maker's name and arguments, and with the log lines whose ranks it read."""
 
     @functools.wraps(maker)
