@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 from browsing import tab, visit
-from kit import ROOT, add_chapter, cli, copied, only_chapters, page_text
+from kit import ROOT, add_chapter, cli, copied, only_chapters, page_text, wait_until
 
 from soundcheck.site import quarto, starter
 
@@ -116,6 +116,7 @@ def test_quarto_previews_a_report_that_was_never_built(closed):
             )
             direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
             assert b"Why it can be believed" in direct.open(address).read()
+            wait_until((root / "_site" / "search-index.js").exists)  # Quarto serves pages before its last step ends
             assert b"Why it can be believed" in direct.open(address + "search-index.js").read()
         finally:
             os.killpg(server.pid, 9)

@@ -13,7 +13,7 @@ import nbformat
 import numpy as np
 import pytest
 import vl_convert
-from kit import QUICK, RARE, ROOT, cli, command, edit, make_study, papermill, plays, snapshot
+from kit import QUICK, RARE, ROOT, cli, command, edit, make_study, only_chapters, papermill, plays, snapshot
 
 from soundcheck import Study, tables
 from soundcheck.figures.request import as_category, item_rows, listed
@@ -128,6 +128,7 @@ def test_adding_a_chapter_is_adding_a_notebook_and_a_failure_leaves_the_site_who
 
 
 def test_somebody_elses_site_is_not_replaced(closed):
+    only_chapters(closed.parents[1], "harness")
     (closed.parents[1] / "_site").mkdir()
     (closed.parents[1] / "_site" / "index.html").write_text("mine")
     assert "not made by Soundcheck" in cli("render", closed.parents[1], ok=False).stderr

@@ -83,6 +83,7 @@
     for (const link of all(".navbar-nav a")) {
       link.href = same.find((page) => `${new URL(".", page)}` === `${new URL(".", link.href)}`) ?? link.href;
     }
+    for (const link of all(".pagination-link")) link.ariaLabel = null; // Quarto puts the text's Markdown source there
     const fitAll = () => all("main table").forEach(fit);
     addEventListener("resize", fitAll);
     fitAll();
