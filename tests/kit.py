@@ -13,6 +13,7 @@ from unittest.mock import patch
 
 import nbformat
 import numpy as np
+import pytest
 import yaml
 from scipy import sparse
 
@@ -221,3 +222,8 @@ def wait_until(condition, seconds=30):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+def slow(*cases):
+    """Cases of a parametrized test that only `./run test -m slow` runs."""
+    return [pytest.param(case, marks=pytest.mark.slow) for case in cases]

@@ -180,6 +180,7 @@ def test_an_authors_model_joins_by_id_and_hits_on_items_that_train_lacks_are_fla
     assert "rules is the author's own" in told("baselines", path)  # though a built-in model now has its name
 
 
+@pytest.mark.slow
 def test_the_sasrec_example_learns_what_comes_next(tmp_path):
     rows = [(f"u{n}", f"item {(n + step) % 40}", step) for n in range(120) for step in range(8)]
     path = study_of(tmp_path, "last", rows, {"sasrec": {"class": "sasrec.SASRec", "length": 5, "factors": 16}})

@@ -207,6 +207,7 @@ def test_every_finalist_lists_for_everyone(closed, tmp_path):
     assert "source data" in cli("recommend", closed, "--all", "--out", source, ok=False).stderr
 
 
+@pytest.mark.slow
 def test_an_authors_model_is_served_and_a_study_needs_no_ease(tmp_path):
     rows = [(user, item.replace(" ", "_"), count) for user, item, count in plays()]
     path = make_study(

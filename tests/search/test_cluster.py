@@ -62,6 +62,7 @@ def cluster(tmp_path):
         process.kill(), process.wait()
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_local_results_and_survives_a_killed_worker(cluster, tmp_path):
     address, worker = cluster
     models = {

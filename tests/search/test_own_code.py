@@ -82,6 +82,7 @@ def test_where_a_model_keeps_its_fit_changes_no_rank(twins):
 
 
 @pytest.mark.xdist_group("twins")
+@pytest.mark.slow
 def test_an_edit_made_during_the_unsealing_does_not_run(twins, tmp_path):
     path = with_models(tmp_path, edited="keepers.Edited")
     cli("run", path, "--no-site")

@@ -54,6 +54,7 @@ def test_neighbouring_seeds_share_no_search(tmp_path):
     assert len(set(seeds)) == 36
 
 
+@pytest.mark.slow
 def test_a_named_trial_stands_for_the_searches_that_hold_it_through_to_the_paper(thrice, tmp_path):
     study = Study(thrice)
     history = study.history
@@ -88,6 +89,7 @@ def test_the_audit_catches_a_search_that_is_dropped_from_the_decision(thrice):
     assert "a finalist for each search of ease" in failures(thrice)["order"]
 
 
+@pytest.mark.slow
 def test_an_amendment_keeps_the_number_of_searches_unless_it_gives_another(thrice):
     first = Study(thrice).history.searched("als", 1)
     edit(thrice, "search.searches", 1), Study(thrice).run(amend="Quicker.")

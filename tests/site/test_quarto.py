@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import urllib.request
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -105,6 +106,7 @@ def test_our_command_takes_over_and_then_renders_only_what_is_stale(report):
     assert "ok    figures" in cli("audit", report / "params/study.yml").stdout
 
 
+@pytest.mark.slow
 def test_quarto_previews_a_report_that_was_never_built(closed):
     root = closed.parents[1]
     only_chapters(root, "findings"), starter.copy_missing(root, "_quarto.yml")
@@ -116,12 +118,17 @@ def test_quarto_previews_a_report_that_was_never_built(closed):
             )
             direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
             assert b"Why it can be believed" in direct.open(address).read()
-            wait_until((root / "_site" / "search-index.js").exists)  # Quarto serves pages before its last step ends
-            assert b"Why it can be believed" in direct.open(address + "search-index.js").read()
+
+            def indexed():
+                with suppress(urllib.error.HTTPError):
+                    return b"Why it can be believed" in direct.open(address + "search-index.js").read()
+
+            wait_until(indexed, 60)  # Quarto finds the new pages only once it serves, and then renders again
         finally:
             os.killpg(server.pid, 9)
 
 
+@pytest.mark.slow
 def test_a_missing_file_stops_the_build_and_an_authors_folder_called_studies_is_left_alone(closed):
     root = closed.parents[1]
     (root / "studies").mkdir(), (root / "studies/plans.txt").write_text("mine")

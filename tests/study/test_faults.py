@@ -78,6 +78,7 @@ def test_bad_trials_are_logged_as_failed_and_the_search_goes_on(tmp_path):
     cli("audit", path)
 
 
+@pytest.mark.slow
 def test_a_retry_runs_what_failed_keeps_the_failure_and_cancels_a_promotion(tmp_path):
     path = troubled(tmp_path / "report", ["needs a package"])
     study = Study(path)
@@ -107,6 +108,7 @@ def test_a_count_that_no_model_could_hold_is_refused_before_anything_is_logged(t
     assert "count" in cli("run", path, ok=False).stderr and not (tmp_path / "records").exists()
 
 
+@pytest.mark.slow
 def test_the_largest_counts_that_are_allowed_give_a_closed_study(tmp_path):
     rows = [(user, item, 3e38 if at % 3 else count) for at, (user, item, count) in enumerate(plays())]
     path = make_study(tmp_path, QUICK | {"bm25": {"neighbours": [5, 20]}}, rows)
@@ -129,6 +131,7 @@ def test_stopping_leaves_no_workers(tmp_path, how):
     assert workers and "Traceback" not in said and ("Stopped" in said) == (how == signal.SIGINT)
 
 
+@pytest.mark.slow
 def test_two_commands_take_turns_and_one_worker_gives_the_same_results(tmp_path, searched_once):
     path = make_study(tmp_path)
     both = [subprocess.Popen(command("run", path, "--no-site", "--workers", "1")) for _ in range(2)]
@@ -217,6 +220,7 @@ def interrupt(arguments, root, delay, whole_group):
 
 
 @pytest.mark.parametrize("seed", range(max(1, int(os.environ.get("SOUNDCHECK_KILLS", 4)) // 4)))
+@pytest.mark.slow
 def test_kill_9_at_a_seeded_point_of_each_step(tmp_path, unbroken, seed):
     (expected, seconds), rng = unbroken, random.Random(seed)
     path, commands = steps(tmp_path / "report")

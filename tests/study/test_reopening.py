@@ -6,7 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
-from kit import QUICK, cli, close, edit, git, make_study, only_chapters, plays, write_rows
+from kit import QUICK, cli, close, edit, git, make_study, only_chapters, plays, slow, write_rows
 
 from soundcheck import Study
 from soundcheck.record import overlap
@@ -16,7 +16,7 @@ def committed(root):
     git(root, "init", "-q", "-b", "main"), git(root, "add", "-A"), git(root, "commit", "-qm", "So far")
 
 
-@pytest.mark.parametrize("loss", ["stash -u", "stash", "deletion"])
+@pytest.mark.parametrize("loss", ["deletion", *slow("stash -u", "stash")])
 def test_putting_the_records_back_does_not_reseal_a_study(searched, loss):
     root = searched.parents[1]
     committed(root), close(searched), only_chapters(root, "findings")
@@ -66,6 +66,7 @@ def test_the_audit_notices_other_data_or_split_settings(closed, key, value):
     assert "FAIL  plan: `data` or `split`" in cli("audit", closed, ok=False).stdout
 
 
+@pytest.mark.slow
 def test_moving_the_data_passes_the_audit_even_without_it_if_the_study_was_open(searched):
     root = searched.parents[1]
     (root / "plays.csv").rename(root / "moved.csv"), edit(searched, "data.files", "moved.csv")
@@ -77,6 +78,7 @@ def test_moving_the_data_passes_the_audit_even_without_it_if_the_study_was_open(
 
 
 @pytest.mark.parametrize("resolution", ["none", "our log"])
+@pytest.mark.slow
 def test_the_advice_after_a_merge_leads_to_a_sound_study(tmp_path, resolution):
     path = make_study(tmp_path, QUICK)
     write_rows(tmp_path / "plays.csv", plays()), cli("run", path, "--plan-only"), committed(tmp_path)

@@ -181,6 +181,7 @@ def test_replacing_the_holdout_changes_no_search_result(tmp_path):
     assert len(found[0]) == 6 and found[0] == found[1]
 
 
+@pytest.mark.slow
 def test_a_new_study_beside_a_closed_one_says_so(closed):
     second = make_study(closed.parents[1], QUICK, name="second", split={"seed": 9})
     status, shown = papermill("findings", closed.parents[1], "-f", second)
