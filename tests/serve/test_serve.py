@@ -91,7 +91,8 @@ def test_reasons_are_the_picks_that_add_most(system):
     for item in system.recommend(picks, explain=True).items:
         added = {pick: alone[pick][item.name] for pick in picks}
         assert item.score == pytest.approx(sum(added.values()), abs=1e-5)
-        assert item.because == sorted((pick for pick in picks if added[pick] > 0), key=added.get, reverse=True)[:3]
+        mattered = (pick for pick in picks if added[pick] > 0 and added[pick] >= max(added.values()) / 4)
+        assert item.because == sorted(mattered, key=added.get, reverse=True)[:3]
 
 
 def test_loading_needs_neither_pickle_nor_torch(system, tmp_path):

@@ -10,7 +10,7 @@ from scipy import sparse
 import eval_core
 from soundcheck.models.linear import Weights
 from soundcheck.serve import names
-from soundcheck.serve.recommender import REASONS, Recommender
+from soundcheck.serve.recommender import LEAST, REASONS, Recommender
 
 MIN_LISTENERS = 5  # the weights of an item with one listener are that listener's history
 MAX_ITEMS = 4000
@@ -46,7 +46,9 @@ class Export:
             "names": self.item_names,
             "named": names.are_names(self.item_names),
             "plain": names.PLAIN,
+            "fillers": names.FILLERS,
             "reasons": REASONS,
+            "least": LEAST,
             **{name: base64.b64encode(array.tobytes()).decode() for name, array in arrays.items()},
         }
 

@@ -18,6 +18,7 @@ PLAIN = {
     "ς": "σ",
     "’": "'",
 }
+FILLERS = ("the", "and")  # words that people add to a name, or leave out
 _TABLE = str.maketrans(PLAIN) | dict.fromkeys(range(0x300, 0x370))
 
 
@@ -31,6 +32,11 @@ def loose(name: str) -> str:
     return "".join(kept) or fold(name)
 
 
+def words(name: str) -> str:
+    """So that "the eagles" is Eagles, and "florence and the machine" is Florence + the Machine."""
+    return " ".join(word for word in re.findall(r"\w+", fold(name)) if word not in FILLERS) or fold(name)
+
+
 def are_names(names: list[str]) -> bool:
     """As against ids, which are one word with a digit in it."""
     return sum(not re.fullmatch(r"\S*\d\S*", name) for name in names) > len(names) / 10
@@ -40,12 +46,14 @@ class Index:
     def __init__(self, names: list[str]) -> None:
         self.names = names
         self.by_key: dict[str, list[int]] = {}
+        self.by_words: dict[str, list[int]] = {}
         for item, name in enumerate(names):
             self.by_key.setdefault(loose(name), []).append(item)
+            self.by_words.setdefault(words(name), []).append(item)
 
     def find(self, name: str) -> list[int]:
         """Every item that the name fits. Punctuation counts only where it tells them apart."""
-        fits = self.by_key.get(loose(name), [])
+        fits = self.by_key.get(loose(name)) or self.by_words.get(words(name), [])
         return [item for item in fits if fold(self.names[item]) == fold(name)] or fits
 
     def near(self, name: str, count: int = 3) -> list[str]:

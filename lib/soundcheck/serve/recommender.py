@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 REASONS = 3
+LEAST = 0.25  # of what the first reason added, for another to be named
 INDEX = "recommender.json"
 PRIVATE = (f"/{INDEX}", "/histories.npz", "/through.npz", "/core.np?")  # the files that give histories away
 
@@ -205,10 +206,12 @@ class Recommender(Catalogue):
         return everyone.ranked(lambda users: self.weights.score(self.histories[users]), self.histories, k)
 
     def _reasons(self, history: np.ndarray, best: np.ndarray) -> list[list[str]]:
-        return [
-            [self.item_names[history[at]] for at in np.argsort(-added, kind="stable")[:REASONS] if added[at] > 0]
-            for added in self.weights.between(history, best).T
-        ]
+        reasons = []
+        for added in self.weights.between(history, best).T:
+            most = np.argsort(-added, kind="stable")[:REASONS]
+            mattered = most[(added[most] > 0) & (added[most] >= LEAST * added.max())]
+            reasons.append([self.item_names[item] for item in history[mattered]])
+        return reasons
 
 
 def _check_length(k: int) -> None:

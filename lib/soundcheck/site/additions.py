@@ -19,6 +19,9 @@ from soundcheck.system import grids
 from soundcheck.system.errors import UserError
 from soundcheck.system.settings import read_yaml
 
+# A chapter puts a term in italics where it explains it, or in bold at the head of an item in a list.
+DEFINED = re.compile(r"(<em>|<li>(?:<p>)?<strong>)((?:[^<\s.]+ ?){1,2})</")
+
 
 def complete(project: Project, rendered: dict[str, Path], site: Path) -> None:
     """Bring `site` up to what Quarto has rendered, with these."""
@@ -60,6 +63,7 @@ def _sections(path: str, page: Page | None, markup: str) -> list[dict[str, Any]]
             "where": page.title if page else path,
             "chapter": page.label if page and not at else "",
             "heading": _text(heading),
+            "defines": " ".join(_text(term) for _, term in DEFINED.findall(prose)),
             "text": _text(prose),
         }
         for at, (anchor, heading, prose) in enumerate(found)

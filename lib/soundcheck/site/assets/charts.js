@@ -53,7 +53,7 @@
     for (const input of chart.querySelectorAll("input, select")) input.autocomplete = "off"; // or Back would set them behind Vega's back
     for (const { name, key, first } of controls) {
       view.addSignalListener(name, (_, value) => {
-        address.set(key, value === first ? null : value);
+        address.set({ [key]: value === first ? null : value });
         view.runAfter(() => caption(chart, view, controls), true);
       });
     }

@@ -40,7 +40,8 @@
     const pool = unheard.sort((a, b) => scores[b] - scores[a] || a - b).slice(0, diversity ? Math.max(100, 5 * k) : k); // 4. rank
     return (diversity ? mmr(model, pool, scores, k, diversity) : pool).map((item) => {
       const helped = [...history.keys()].filter((at) => added[at][item] > 0).sort((a, b) => added[b][item] - added[a][item]);
-      return { item, because: helped.slice(0, model.reasons).map((at) => history[at]) };
+      const mattered = helped.filter((at) => added[at][item] >= model.least * added[helped[0]][item]);
+      return { item, because: mattered.slice(0, model.reasons).map((at) => history[at]) };
     });
   }
 
@@ -65,26 +66,28 @@
     return picked.map((c) => c.item);
   }
 
-  // Names that hold the query, the closest and most played first; failing that, names a slip or two away.
+  // Names that hold the query, the closest and most played first. Failing that, word by word, and then with a slip or two.
   function matching(model, query) {
     const { keys, names, listeners } = model, [key, typed] = [model.loose(query), model.fold(query)];
     const closeness = (item) => (keys[item] === key) * (1 + (model.fold(names[item]) === typed)) + keys[item].startsWith(key);
     const found = [...names.keys()].filter((item) => keys[item].includes(key));
     if (found.length) return found.sort((a, b) => closeness(b) - closeness(a) || listeners[b] - listeners[a]);
+    const words = (name) => model.fold(name).match(/[\p{L}\p{N}\p{M}]+/gu)?.filter((word) => !model.fillers.includes(word)) ?? [];
     if (!model.index) {
-      model.index = new MiniSearch({ fields: ["key"], tokenize: (text) => [text] });
-      model.index.addAll(keys.map((key, id) => ({ id, key })));
+      model.index = new MiniSearch({ fields: ["name"], tokenize: words, searchOptions: { combineWith: "AND", prefix: true } });
+      model.index.addAll(names.map((name, id) => ({ id, name })));
     }
-    return model.index.search(key, { fuzzy: 0.2, maxFuzzy: 2 }).map((hit) => hit.id);
+    const exact = model.index.search(query);
+    return (exact.length ? exact : model.index.search(query, { fuzzy: 0.2, maxFuzzy: 2 })).map((hit) => hit.id);
   }
 
   // Items of one name are numbered, the most played first.
-  function distinguished({ names, listeners, words }) {
+  function distinguished({ names, listeners }) {
     const labels = [...names], byName = new Map();
     names.forEach((name, item) => byName.set(name, [...(byName.get(name) ?? []), item]));
     for (const items of [...byName.values()].filter((items) => items.length > 1)) {
       items.sort((a, b) => listeners[b] - listeners[a]);
-      items.forEach((item, at) => (labels[item] += ` (no. ${at + 1}, ${listeners[item]} ${words.users})`));
+      items.forEach((item, at) => (labels[item] += ` (no. ${at + 1})`));
     }
     return labels;
   }
@@ -108,7 +111,7 @@
     const [finder, matches, chips, clear, status, list] = [".finder", "ul", ".picks", "button", "p", "ol"].map((s) => root.querySelector(s));
     const { words } = model, names = distinguished(model);
     const because = words.user === "listener" ? "because you listen to" : "because you picked";
-    let picks, example, found = [], active = 0;
+    let picks, example, lost, found = [], active = 0;
     prompt.textContent = `Add ${words.items} that you like`;
     if (!model.named) {
       const onclick = () => pick(Math.floor(Math.random() * names.length));
@@ -117,17 +120,20 @@
     }
 
     function restore() {
-      example = address.get("picks") === null;
-      picks = new Set(example ? model.example : address.get("picks").match(/\d+/g)?.map(Number).filter((item) => item in names));
+      example = address.get("pick") === null;
+      const asked = address.all("pick").filter(Boolean).map((name) => names.indexOf(name));
+      picks = new Set(example ? model.example : asked.filter((item) => item >= 0));
+      lost = asked.filter((item) => item < 0).length;
       length.value = address.get("length") ?? 10;
       slider.value = +address.get("diversity") || 0;
       show();
     }
 
     function update() {
-      address.set("picks", example ? null : [...picks].join("-"));
-      address.set("length", length.value === "10" ? null : length.value);
-      address.set("diversity", +slider.value || null);
+      // By name, since an item's place moves with the catalogue.
+      const pick = example ? null : picks.size ? [...picks].map((item) => names[item]) : "";
+      address.set({ pick, length: length.value === "10" ? null : length.value, diversity: +slider.value || null });
+      lost = 0;
       show();
     }
 
@@ -137,6 +143,7 @@
       const varied = diversity && recommend(model, picks, k, 0).some(({ item }, at) => item !== answers[at].item);
       const popular = varied ? `popular ${words.items}, reranked for diversity` : `the most popular ${words.items}`;
       status.textContent = [
+        lost ? `This catalogue lacks ${lost} of the link's ${words.items}.` : "",
         +length.value > LONGEST ? `A list stops at ${LONGEST}.` : "",
         diversity && !varied ? "Diversity changes nothing in this list." : "",
         !picks.size ? `Nothing is picked, so these are ${popular}:` : example ? "For the example, EASE recommends:" : "Recommended by EASE:",
@@ -161,13 +168,14 @@
     }
 
     function suggest(query) {
-      const asked = Boolean(query.trim());
-      found = asked ? matching(model, query).filter((item) => example || !picks.has(item)).slice(0, 8) : [];
+      const asked = Boolean(query.trim()), all = asked ? matching(model, query) : [];
+      found = all.filter((item) => example || !picks.has(item)).slice(0, 8);
       matches.replaceChildren(...found.map((item, at) => {
         const onmousedown = (event) => (event.preventDefault(), pick(item)); // before the box loses focus
         return element("li", { id: `match-${at}`, role: "option", onmousedown }, names[item]);
       }));
-      if (asked && !found.length) matches.append(element("li", { role: "option", ariaDisabled: true }, "No match"));
+      const none = all.length ? `${names[all[0]]} is already picked` : "No match";
+      if (asked && !found.length) matches.append(element("li", { role: "option", ariaDisabled: true }, none));
       matches.hidden = !asked;
       box.ariaExpanded = asked;
       highlight(0);
@@ -198,7 +206,8 @@
     box.oninput = () => suggest(box.value);
     box.onblur = () => suggest("");
     clear.onclick = (event) => void (event.detail < 2 && change(() => picks.clear()));
-    length.oninput = slider.oninput = update;
+    slider.oninput = show;
+    length.oninput = slider.onchange = update;
     addEventListener("popstate", restore);
     restore();
   }

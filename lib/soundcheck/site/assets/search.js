@@ -8,16 +8,18 @@
   // A light stem, so that "recommender" finds "recommendation".
   const stem = (word) => fold(word).replace(/(?<=.{5})(ations?|ers?|ing|ed|s)$/, "");
   const split = MiniSearch.getDefault("tokenize");
-  const tokenize = (text) => [...split(text), ...(text.match(/\w+(-\w+)+/g) ?? []).map((word) => word.replaceAll("-", ""))];
+  // The index also has "Mult-VAE" as one word, and the "KNN" of "ItemKNN".
+  const joined = (text) => (text.match(/\w+(-\w+)+/g) ?? []).map((word) => word.replaceAll("-", ""));
+  const tokenize = (text) => [...split(text), ...joined(text), ...(text.match(/(?<=\p{Ll})\p{Lu}{2,}/gu) ?? [])];
   const here = (entry) => entry.folder === meta("soundcheck:folder");
 
   async function load() {
     const entries = await loadData(fromTop("search-index.js"), "soundcheckIndex");
-    const index = new MiniSearch({ fields: ["chapter", "heading", "text"], tokenize, processTerm: stem });
+    const index = new MiniSearch({ fields: ["chapter", "heading", "defines", "text"], tokenize, processTerm: stem });
     index.addAll(entries.map((entry, id) => ({ ...entry, id })));
     const options = {
       combineWith: "AND",
-      boost: { chapter: 4, heading: 3 },
+      boost: { chapter: 4, heading: 3, defines: 8 },
       prefix: true,
       weights: { prefix: 0.2 },
     };
@@ -31,10 +33,10 @@
 
   function row([entry, terms]) {
     const words = entry.text.split(" ");
-    const at = Math.max(0, words.findIndex((word) => word.split(/[^\p{L}\p{N}]/u).some((part) => terms.includes(stem(part)))) - 6);
+    const at = Math.max(0, words.findIndex((word) => tokenize(word).some((part) => terms.includes(stem(part)))) - 6);
     const snippet = `${at ? "…" : ""}${words.slice(at, at + 20).join(" ")}…`;
-    const link = element("a", { href: fromTop(entry.link) }, entry.heading);
-    return element("li", {}, link, element("small", {}, `${entry.where} · ${snippet}`));
+    const about = element("small", {}, `${entry.where} · ${snippet}`);
+    return element("li", {}, element("a", { href: fromTop(entry.link) }, entry.heading, about));
   }
 
   let loading, shown;

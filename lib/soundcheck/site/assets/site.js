@@ -24,10 +24,16 @@
   // What the reader has chosen lives in the address, so that Back, a reload and a copied link all show it.
   window.address = {
     get: (key) => new URL(location).searchParams.get(key),
-    set(key, value) {
+    all: (key) => new URL(location).searchParams.getAll(key),
+    // Each key takes a value, a list of them, or null. Call it once per change: Safari allows only ten a second.
+    set(values) {
       const url = new URL(location);
-      value === null ? url.searchParams.delete(key) : url.searchParams.set(key, value);
+      for (const [key, value] of Object.entries(values)) {
+        url.searchParams.delete(key);
+        for (const one of [value ?? []].flat()) url.searchParams.append(key, one);
+      }
       history.replaceState(history.state, "", url);
+      for (const link of all(".permalink.copied")) link.classList.remove("copied");
     },
   };
 
