@@ -118,6 +118,11 @@ class Chapter:
         template = "{n:,} {users}" if users == scored else "a random {n:,} of the {scored:,} {users}"
         return self.fill(template, n=users, scored=scored)
 
+    def straggler(self, part: str) -> str | None:
+        """The floor's label if it comes last of three or more. A chart that opened on it would squeeze the rest."""
+        order = [self.history.label(model) for model in self.records.primary_scores(part)]
+        return self.view.floor if len(order) > 2 and order[-1] == self.view.floor else None
+
     def per_user(self, part: str | None = None, k: int | None = None) -> pd.DataFrame:
         """Each finalist's scores per user. On the site, a running number stands in for each id."""
         frame = Study(self.params).per_user(part, k or self.view.k)

@@ -30,6 +30,7 @@ def study(params: Params) -> str | None:
         cells.append([model, f"{score:.4f}", ", ".join(claim.second for claim in beats if claim.first == model)])
     where = "Holdout scores." if one.part == "holdout" else "Search-test scores, which were used for selection."
     notes = [f"{one.title}: {html.unescape(claims.headline(one.records, one.part))}.", where]
+    notes += ["† Departs from its paper."] if "†" in notes[0] else []
     notes += [html.unescape(caution).replace("**", "") for caution in claims.cautions(one.records, one.part)]
     notes += [f"{doubt.capitalize()}: {', '.join(labels)}." for doubt, labels in tuning.doubted(one.records).items()]
     notes.append("A whisker is the 95% interval of the gap to the model on the dashed line.")

@@ -1,11 +1,12 @@
-"""What the closing page and the front pages say of several planted studies. Scores are as in test_chapters.py."""
+"""What the front pages say of several planted studies. Scores are as in test_chapters.py."""
 
 import pytest
 from kit import edit, told
 from planted import SIZES, Planted, Trial, found
 
-from soundcheck import UserError
+from soundcheck import UserError, tables
 from soundcheck.record.events import SEARCH_TEST
+from soundcheck.record.ranks import Records
 from soundcheck.site import contents
 
 
@@ -32,19 +33,31 @@ def report(tmp_path):
 def test_the_closing_page_names_what_carries_over_and_what_survived(report):
     page = told("across", report)
     for phrase in [
-        "2 of the 3 pairs of models have the same winner: - BM25 and EASE beat Popularity.",
-        "On then, BM25 beats EASE. On other, EASE beats BM25.",
-        "EASE 0.7000 (1) 0.5000 (",
-        "Survived, 4 of 6 wins. The first study found: - EASE and ItemKNN beat Popularity.",
-        "- BM25 beats ItemKNN and Popularity. Reversed",
-        "Reversed, 1 of 6 wins. The later study finds instead: - BM25 beats EASE.",
-        "No longer detectable, 1 of 6 wins. The first study found: - EASE beats ItemKNN.",
-        "loses to newcomers: - GF-CF beats EASE.",
-        "Its order differs from that of then. It reverses real wins on then: - EASE beats BM25.",
-        "corrected for 10 pairs and not 6",
-        "other and then put 2 of 3 pairs in the same order, with 1 real win reversed",
+        "No model wins everywhere. The answer depends on the data: - [then]",
+        "Of the 3 pairs of models that every study tests, 2 have the same winner in all of them.",
+        "For 1 pair, the winner depends on the data.",
+        "EASE 0.5000 (",
+        "4 of its 6 wins survived. Now reversed: EASE over BM25. No longer detectable: EASE over ItemKNN.",
+        "These reverse a win of another study: EASE over BM25.",
+        "differs in its number of pairs tested",
     ]:
         assert phrase in page
+    verdicts = tables.verdicts(Records(report.parents[1] / "records" / "then")).set_index(["model", "rival"]).verdict
+    assert len(verdicts) == 20
+    assert [verdicts["EASE", rival] for rival in ("BM25", "ItemKNN", "Popularity")] == [
+        "loses to",
+        "no clear gap to",
+        "beats",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("ease", "answer"),
+    [(70, "EASE wins everywhere."), (41, "though no data set shows a win over EASE."), (10, "depends on the data:")],
+)
+def test_the_answer_across_the_data_sets(tmp_path, ease, answer):
+    plant(tmp_path, "one", {"ease": found(70), "bm25": found(40)})
+    assert answer in told("across", plant(tmp_path, "two", {"ease": found(ease)[::-1], "bm25": found(40)}))
 
 
 def test_a_repeat_takes_the_first_studys_place_and_each_links_to_the_other(report):
@@ -77,11 +90,11 @@ def test_a_reproduction_that_is_off_is_named(tmp_path):
     [
         ({"sealed": True}, "too early to tell", False),
         ({"metric": "ndcg"}, "decided by Recall@10, and the later by NDCG@10", False),
-        ({"focus": "ease"}, "corrected for 2 pairs and not 3", True),
+        ({"focus": "ease"}, "differs in its number of pairs tested", True),
     ],
 )
 def test_a_win_survives_only_the_same_test_on_a_holdout(tmp_path, later, phrase, survives):
     ranks = {"ease": found(70), "bm25": found(40), "popularity": found(10)}
     plant(tmp_path, "first", ranks)
     page = told("across", plant(tmp_path, "then", ranks, repeats="first", **later))
-    assert phrase in page and ("Survived" in page) == survives
+    assert phrase in page and ("survived." in page) == survives

@@ -4,16 +4,21 @@ Each of 100 users has one held-out item in each part, so a Recall@10 of 0.6 is 6
 """
 
 import functools
+import html
 import re
 from unittest.mock import patch
 
 import numpy as np
+import pandas as pd
 import pytest
 from kit import told
 from planted import CHAPTERS, SIZES, Planted, Trial, found, recommender
 
+from soundcheck.config.params import Words
+from soundcheck.config.view import View
 from soundcheck.record.events import SEARCH_TEST
 from soundcheck.study import served
+from soundcheck.text import claims
 
 CROWD = "ease", "bm25", "itemknn", "rp3beta", "gfcf"
 TOY = recommender(np.random.default_rng(0).random((12, 12)), listeners=range(12))  # in place of one that is fitted
@@ -98,8 +103,12 @@ PHRASES = {
     ("defaults win", "findings"): ["EASE beats every", "0.7000"],
     ("defaults win", "baselines"): ["nothing better", "BM25 and EASE"],
     ("defaults win", "search"): ["0.7000", "regularization 50"],
-    ("factors hurt", "search"): ["peak early under strong", "makes no claim", "outscored by a sweep"],
-    ("factors hurt", "studies"): ["peak early under strong"],
+    ("factors hurt", "search"): [
+        "Recall@10 keeps rising under weak regularisation, and peaks early under strong",
+        "makes no claim",
+        "outscored by a sweep",
+    ],
+    ("factors hurt", "studies"): ["peaks early under strong"],
     ("tie", "findings"): ["No model stands out", "0.5000", "exactly that of BM25"],
     ("tie", "significance"): ["0 of the 1", "no detectable difference"],
     ("tie", "served"): ["higher for 0", "lower for 0", "same for 100"],
@@ -116,12 +125,11 @@ PHRASES = {
 UNTRUE = [
     ("popularity wins", "baselines", "come first"),  # no tuning takes a model past popularity
     ("reversal", "holdout", "same as on search-test"),
-    ("defaults win", "baselines", "gains the most"),
+    ("defaults win", "baselines", "gains the most over"),
     ("defaults win", "baselines", "come first"),
-    ("factors hurt", "search", "weak regularisation"),
-    ("factors hurt", "search", "The largest model scores highest"),
+    ("factors hurt", "search", "peaks early under weak"),
     ("tie", "findings", "beats"),
-    ("tie", "baselines", "buy a better score"),  # all of a model's trials score the same
+    ("tie", "baselines", "gains the most in"),  # all of a model's trials score the same
     ("tie", "holdout", "places from search-test"),
     ("one model", "findings", "beats"),
     ("one model", "findings", "highest"),
@@ -139,8 +147,19 @@ def test_a_chapter_does_not_say_what_is_untrue(said, study, chapter, phrase):
     assert phrase not in said(study, chapter)
 
 
+@pytest.mark.parametrize(
+    ("largest", "shape"),
+    [(0.1997, "levels off"), (0.2003, "levels off"), (0.19, "peaks early"), (0.21, "keeps rising")],
+)
+def test_a_tiny_gap_does_not_turn_figure_3s_finding(largest, shape):
+    frame = pd.DataFrame({"factors": [8, 16, 32], "regularisation": 1, "score ndcg@10": [0.1, 0.2, largest]})
+    view = View("ndcg", 10, ("ndcg", 10), Words(), {}, "Popularity")
+    assert html.unescape(claims.capacity(frame, view)[0]) == f"As factors are added, NDCG@10 {shape}"
+
+
 @pytest.mark.parametrize(("negatives", "sampled"), [(8, True), (100_000, False)])
 def test_training_on_a_sample_is_named_only_where_the_catalogue_is_larger(tmp_path, negatives, sampled):
     trial = Trial("bpr-only", found(50), {"negatives": negatives})
     study = Planted(tmp_path, SIZES).search(trial, popularity(10)).refit(SEARCH_TEST).diagnose().close()
-    assert ("published method for BPR" in told("findings", study.path)) == sampled
+    assert ("BPR† beats" in told("findings", study.path)) == sampled
+    assert ("BPR† | With training against a weighted sample of about 8" in told("baselines", study.path)) == sampled

@@ -112,7 +112,7 @@ def test_hopeless_trials_are_pruned_and_refits_keep_the_best_epoch(tuned):
     for refits in history.runs_by_search("bpr", "search_test").values():
         best = history.results[refits[0].trial]
         assert {run.epochs for run in refits} == {best.epochs} != {best.curve[-1][0]}
-    assert not failures(tuned) and "When to stop training" in told("search", tuned)
+    assert not failures(tuned) and "as training goes on" in told("search", tuned)
     assert f"optuna {optuna.__version__}" in told("audit", tuned)
 
 
@@ -194,6 +194,7 @@ def test_a_model_that_raises_never_improves_or_turns_nan_is_logged_and_the_searc
     assert history.stage == "searched"
 
 
+@pytest.mark.slow
 def test_a_try_stops_at_a_breakpoint_and_is_counted_but_never_promoted(tmp_path):
     path = stepping(tmp_path, {"peak": [2, 3]}, 2)
     arguments = command("try", path, "steps", "--set", "kind=asks", "epochs=1")
@@ -230,7 +231,7 @@ def test_the_report_claims_tuned_baselines_only_where_that_was_shown(tmp_path):
     path = make_study(tmp_path, {"ease": {}})
     edit(path, "search.trials", 20), edit(path, "search.searches", 1), Study(path).run()
     front = told("findings", path)
-    assert "The baselines are tuned" in front and "EASE (a later variant)" in front and "@steck2020" in front
+    assert "The baselines are tuned" in front and "EASE†" in front and "@steck2020" in told("baselines", path)
 
     edit(path, "search.models.rp3beta", {"beta": [0.2, *range(2, 21)], "alpha": 3, "neighbours": 2})
     Study(path).run(amend="A weak rival.")
@@ -240,4 +241,4 @@ def test_the_report_claims_tuned_baselines_only_where_that_was_shown(tmp_path):
     }
     front = told("findings", path)
     assert "Tuning was not shown to be enough" in front and "with RP3β still improving" in front
-    assert "It beats RP3β (still improving when its search ended) by" in front
+    assert "It beats RP3β (still improving) by" in front

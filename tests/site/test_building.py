@@ -49,6 +49,7 @@ def test_a_build_removes_only_what_an_earlier_one_wrote(closed, tmp_path):
     cli("audit", closed)
 
 
+@pytest.mark.slow
 def test_a_page_follows_the_modules_and_files_that_its_chapter_reads(closed):
     root = closed.parents[1]
     (root / "mine").mkdir(), (root / "mine" / "words.py").write_text("A = 'one'"), (root / "b.txt").write_text("red")
@@ -86,6 +87,7 @@ def test_a_closed_study_renders_from_its_records_after_its_data_has_grown(closed
     assert "was missing or had changed" in page_text(root / "_site" / "index.html")
 
 
+@pytest.mark.slow
 def test_awkward_paths_a_foreign_kernel_and_quotes_in_alt_text(closed_once, tmp_path):
     root = copied(closed_once, tmp_path / "a [b] {c} *d" / "report").parents[1]
     temporary, kernel = tmp_path / ("[long]" * 25), tmp_path / "jupyter" / "kernels" / "python3"
@@ -112,8 +114,8 @@ def test_the_closing_page_tells_studies_of_one_title_apart_and_words_a_withheld_
         write_rows(tmp_path / f"{name}.csv", plays(users))
         Study(path).run()
     page = told("across", path)
-    assert "On Mine (a), EASE beats Popularity. On Mine (b), Popularity beats EASE (a later variant)" in page
-    assert "Mult-VAE has too little data for a claim against" in page and "no detectable difference" not in page
+    assert "[Mine (a)]" in page and "[Mine (b)]" in page and "For 1 pair, the winner depends on the data" in page
+    assert "allows no claim about" in page and "no clear gap" not in page
 
 
 @pytest.mark.parametrize("existing", [".gitignore", "data/.gitignore"])
@@ -155,6 +157,7 @@ def test_no_kernel_outlives_a_build_that_is_killed(built):
     assert kernels and not [process for process in left if process.status() != psutil.STATUS_ZOMBIE]
 
 
+@pytest.mark.slow
 def test_promote_renews_the_site_which_audits_alone_and_holds_no_local_path(tmp_path):
     root = tmp_path / "report"
     path = make_study(root, QUICK, publish_records=True)

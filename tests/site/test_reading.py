@@ -1,17 +1,21 @@
 """The site under a reader's hands: real keys, taps and the Back button."""
 
+import base64
 import json
 import re
 import shutil
 import subprocess
 import sys
 import urllib.request
+import zlib
+from datetime import UTC, datetime
 
 import pytest
 from browsing import DRAWN, FIRST, NEXT, TOGGLE, tab, visit
 from kit import cli
 from playwright.sync_api import expect
 
+from soundcheck import Study, tables
 from soundcheck.serve import names
 
 TIP = "#vg-tooltip-element"
@@ -134,9 +138,12 @@ def test_search(chromium, published):
         "audit trail": "11-",
         "Jarvelin": "02-",
         "recommender": "10-",
-        "BPR": "index",
-        "ALS": "",  # although it heads the first study
-        "multvae": "index",
+        "BPR": "05-",  # where each is explained
+        "ALS": "05-",
+        "multvae": "05-",
+        "KNN": "05-",
+        "NDCG": "02-",
+        "finalist": "06-",
     }
     with tab(chromium, base) as page:
         visit(page, base + FIRST + "11-audit.html")
@@ -146,7 +153,7 @@ def test_search(chromium, published):
         assert "\\" not in page.inner_text("#found")
         page.keyboard.press("ArrowDown")
         expect(page.locator("#found a").first).to_be_focused()
-        page.keyboard.press("Enter")
+        page.click("#found small >> nth=0")
         expect(page).to_have_url(re.compile(f"_site/{FIRST}04-ranking.html#"))
         page.wait_for_load_state()
         page.wait_for_function(DRAWN)  # charts move the link while they are drawn
@@ -159,6 +166,15 @@ def test_search(chromium, published):
 def test_a_reviewer_can_audit_the_site_alone(published, tmp_path):
     site = shutil.copytree(published / "_site", tmp_path / "copy")
     assert "ok    figures" in cli("audit", site / "params" / "lastfm-2k-again.yml").stdout
+    front = (site / "index.html").read_text("utf-8")
+    assert (
+        "lastfm-2k-tags"
+        in json.loads((site / "soundcheck.json").read_bytes())["pages"]["index.html"][0]["recipe"]["studies"]
+    )
+    rows = re.search(r'"rows": ?"([^"]+)"', front)[1]
+    forged = zlib.decompress(base64.b64decode(rows)).replace(b"loses to", b"beats")
+    (site / "index.html").write_text(front.replace(rows, base64.b64encode(zlib.compress(forged)).decode()), "utf-8")
+    assert "records do not give" in cli("audit", site / "params" / "lastfm-2k-tags.yml", ok=False).stdout
     trials = site / FIRST / "figures/lastfm-2k-again-06-search-figure-2-trials.csv"
     header, first = trials.read_text("utf-8-sig").splitlines()[:2]
     assert "NDCG@10" in header and (site / first.split(",")[-1]).is_file()
@@ -185,6 +201,9 @@ BANDS = {
     "simon and garfunkel": "Simon & Garfunkel",
     "rem": "R.E.M.",
     "!!!": "!!!",
+    "the eagles": "Eagles",
+    "beatles": "The Beatles",
+    "florence and the machine": "Florence + the Machine",
     "metalica": "Metallica",
 }
 
@@ -227,7 +246,9 @@ def test_picking(recommender):
     expect(picks).to_have_count(3)
     page.keyboard.press("Enter")
     expect(picks).to_have_text(["Metallica ×"])
-    page.keyboard.type("twin")
+    page.keyboard.type("metallica")
+    expect(options).to_have_text(["Metallica is already picked"])
+    page.keyboard.press("Control+a"), page.keyboard.type("twin")
     assert len(set(options.all_inner_texts()[:2])) == 2
     options.first.dblclick(position={"x": 30, "y": 15})
     expect(picks).to_have_count(2)
@@ -241,6 +262,34 @@ def test_picking(recommender):
     expect(widget.get_by_role("status")).to_have_text(re.compile("stops at 50.*are popular artists, reranked"))
     page.keyboard.press("Backspace"), page.keyboard.press("Backspace")
     expect(widget.get_by_role("status")).to_contain_text("Diversity changes nothing")
+
+
+def test_a_shared_address_keeps_its_picks_when_the_catalogue_moves(recommender):
+    page, widget = recommender(["a|b & c", "Low"])
+    for name in "a|b", "low":
+        widget.get_by_role("combobox").click(), page.keyboard.type(name), page.keyboard.press("Enter")
+    page.evaluate("""() => {
+        const replace = history.replaceState.bind(history);
+        window.updates = 0, history.replaceState = (...given) => (updates++, replace(...given));
+    }""")
+    widget.get_by_label("Diversity").press("End")
+    assert page.evaluate("updates") == 1
+    shared = page.url
+    recommender(["New", "Newer", "a|b & c"]), visit(page, shared), widget.scroll_into_view_if_needed()
+    expect(widget.locator(".picks button")).to_have_text(["a|b & c ×"])
+    expect(widget.get_by_role("status")).to_contain_text("lacks 1 of the link's")
+
+
+def test_a_link_is_no_longer_copied_once_the_view_changes_and_dates_are_in_utc(chromium, published, server):
+    with tab(chromium, server, timezone_id="America/Los_Angeles", permissions=["clipboard-write"]) as page:
+        visit(page, server + "studies/lastfm-2k-tags/03-split.html")
+        (first, *_) = tables.periods(Study(published / "params" / "lastfm-2k-tags.yml").records)["from"]
+        page.focus("#figure-1 svg"), page.keyboard.press("ArrowRight")
+        expect(page.locator(TIP)).to_contain_text(f"{datetime.fromtimestamp(first, UTC):%b %d, %Y}")
+        page.click("#chart-2 .permalink")
+        expect(page.locator(".copied")).to_have_count(1)
+        page.select_option("select[name=unit]", "per cent")
+        expect(page.locator(".copied")).to_have_count(0)
 
 
 def test_a_recommender_with_no_names_or_damaged_weights_says_so(recommender):

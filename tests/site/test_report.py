@@ -11,6 +11,7 @@ import urllib.request
 import altair as alt
 import nbformat
 import numpy as np
+import pandas as pd
 import pytest
 import vl_convert
 from kit import QUICK, RARE, ROOT, cli, command, edit, make_study, only_chapters, papermill, plays, snapshot
@@ -63,7 +64,9 @@ def test_nothing_published_holds_a_user_a_rare_item_or_a_local_path(built_once):
     assert set(data) == {
         "names",
         "plain",
+        "fillers",
         "reasons",
+        "least",
         "listeners",
         "targets",
         "steps",
@@ -93,6 +96,13 @@ def test_the_request_is_drawn_whatever_its_items_are_called(closed_once):
     assert all(f">{name}" in svg and f". {name}<" in svg for name in names)
 
 
+def test_a_figure_and_a_table_round_a_value_alike():
+    values = [0.0049496, 0.0049504, 0.1234996, 0.6, 0.12345678]
+    stored = recipe.plain(recipe._rounded(pd.DataFrame({"value": values, "n": 1})))["data"]
+    assert [(f"{value:.4f}", f"{value:.3f}") for value, _ in stored] == [(f"{v:.4f}", f"{v:.3f}") for v in values]
+    assert stored[-1] == [0.123457, 1]
+
+
 def test_a_frame_that_an_author_changed_no_longer_claims_its_recipe(searched_once):
     frame = tables.leaderboard(Study(searched_once).records, 10)
     assert recipe.origin(frame)["recipe"] == {"table": "leaderboard", "arguments": {"k": 10}}
@@ -103,7 +113,7 @@ def test_without_the_data_the_serving_chapter_keeps_its_figures_and_names_the_co
     root = built.parents[1]
     shutil.rmtree(root / ".soundcheck"), (root / "plays.csv").unlink()
     status, shown = papermill("serving", root, "-f", built)
-    assert status == 0 and "soundcheck run params/study.yml" in shown and "What diversity costs" in shown
+    assert status == 0 and "soundcheck run params/study.yml" in shown and "Moving the slider" in shown
     assert "the recommender appears here" not in shown
 
 
@@ -127,6 +137,7 @@ def test_adding_a_chapter_is_adding_a_notebook_and_a_failure_leaves_the_site_who
         assert (snapshot(root / "_site"), snapshot(root / "records")) == before
 
 
+@pytest.mark.slow
 def test_somebody_elses_site_is_not_replaced(closed):
     only_chapters(closed.parents[1], "harness")
     (closed.parents[1] / "_site").mkdir()
@@ -154,6 +165,7 @@ def test_preview_serves_on_the_loopback_address(built):
             server.kill()
 
 
+@pytest.mark.slow
 def test_the_demo_starts_afresh_when_its_parameters_change(published, tmp_path):
     for name in "params", "records/demo":
         shutil.copytree(published / name, tmp_path / name)

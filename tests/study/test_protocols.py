@@ -19,6 +19,7 @@ from kit import (
     page_text,
     plays,
     rechain,
+    slow,
     told,
     write_rows,
 )
@@ -113,7 +114,7 @@ def test_published_validation_and_test_files_are_the_parts(tmp_path):
         made(path)
 
 
-@pytest.mark.parametrize("by", ["last", "timeline", "users"])
+@pytest.mark.parametrize("by", ["timeline", *slow("last", "users")])
 def test_a_protocol_runs_to_a_replayed_audit_and_every_chapter(tmp_path, by):
     models = QUICK | {"userknn": {"neighbours": [10, 40]}}
     path = study_of(tmp_path, by, dated(users=400), models)
@@ -215,7 +216,7 @@ def test_the_front_page_says_what_was_removed_left_out_and_made_sparse(tmp_path)
     edit(path, "data.filters", [{"min_users_per_item": 3}]), Study(path).run()
     front = told("findings", path)
     assert "removed 1 of the 81 items" in front and "whole catalogue" not in front
-    assert "Mult-VAE was left out: it is too large" in front and "EASE is in its sparse form" in front
+    assert "Mult-VAE was left out: it is too large" in front and "a sparse form" in told("baselines", path)
 
 
 def test_an_own_model_that_cannot_fold_in_is_refused_when_the_plan_is_registered(tmp_path):

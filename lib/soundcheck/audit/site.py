@@ -41,7 +41,10 @@ def figures(params: Params, found: Records, problems: Problems) -> str:
 
     then = found if lines == len(entries) else Records(found.folder, History(entries[:lines]))
     drawn = [
-        (path, figure) for path, page in manifest["pages"].items() for figure in page if figure["study"] == params.name
+        (path, figure)
+        for path, page in manifest["pages"].items()
+        for figure in page
+        if params.name in (figure["recipe"] or {}).get("studies", [figure["study"]])
     ]
     for path, figure in drawn:
         if fault := _fault(site, path, figure, then):
@@ -68,7 +71,10 @@ def _fault(site: Path, path: str, figure: dict[str, Any], records: Records) -> s
     shown["data"] = json.loads(zlib.decompress(base64.b64decode(shown["rows"])))
     if figure["recipe"]:
         made = recipe.plain(recipe.MAKERS[figure["recipe"]["table"]](records, **figure["recipe"]["arguments"]))
-        if not _same(shown["columns"], made["columns"]) or not _same(shown["data"], made["data"]):
+        columns, rows = shown["columns"], shown["data"]
+        if "studies" in figure["recipe"]:
+            columns, rows = columns[1:], [row for study, *row in rows if study == records.folder.name]
+        if not _same(columns, made["columns"]) or not _same(rows, made["data"]):
             return "shows data that the records do not give"
     if not download.exists() or download.read_bytes() != grids.as_csv([shown["columns"], *shown["data"]]):
         return f"does not match {figure['csv']}"

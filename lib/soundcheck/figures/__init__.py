@@ -4,7 +4,7 @@ import altair as alt
 import pandas as pd
 
 from soundcheck.config.view import View
-from soundcheck.figures.controls import choice, switchable
+from soundcheck.figures.controls import choice, is_primary, switchable
 from soundcheck.figures.style import (
     ACCENT,
     LEGEND,
@@ -24,8 +24,10 @@ def standing(frame: pd.DataFrame, view: View) -> alt.LayerChart:
     """Of `tables.standing`."""
     base = alt.Chart().encode(y=rows("model", frame.model), tooltip=tips("model", "settings", "score:.4f"))
     bars = base.mark_bar(size=11, yOffset=7).encode(x=amount(alt.X, "score"), color=model_colour(frame.model, view))
+    verdict = f"({is_primary(view)} && datum.verdict ? ', ' + datum.verdict : '')"
+    value = f"isValid(datum.score) ? format(datum.score, '.4f') + {verdict} : 'its lists stop short'"
     values = (
-        base.transform_calculate(value="isValid(datum.score) ? format(datum.score, '.4f') : 'its lists stop short'")
+        base.transform_calculate(value=value)
         .mark_text(align="left", dx=2, dy=-7)
         .encode(x=alt.datum(0), text="value:N")
     )

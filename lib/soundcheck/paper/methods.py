@@ -157,7 +157,7 @@ def _training(history: History) -> list[str]:
     def using(setting: str) -> list[str]:
         return [history.label(model) for model in built_in if any(chosen(model, setting))]
 
-    sentences: list[str] = [claims.sampled(history)]
+    sentences: list[str] = []
     if stepped := using("negatives"):
         template = (
             "{} took steps on batches of users, with an adaptive step size for each row of weights (the learning "

@@ -16,7 +16,7 @@ from soundcheck.tables.recipe import cutoffs, table, views
 @table
 def standing(records: Records, part: str, k: int) -> pd.DataFrame:
     """Best first. `low` and `high` are the interval of the gap to the plan's focus, or else to the first model, moved
-    to sit around the score. That one model has none."""
+    to sit around the score, and `verdict` is the test of that gap. That one model has neither."""
     order, focus = tuple(records.primary_scores(part)), records.history.plan.search.focus
     anchor = focus if focus and focus in order else order[0]
     means, claims = _compared(records, part, k, order)
@@ -30,7 +30,28 @@ def standing(records: Records, part: str, k: int) -> pd.DataFrame:
             if claim.first == anchor:
                 score = means[view][anchor]
                 rows[claim.second] |= {f"low {view}": score - claim.high, f"high {view}": score - claim.low}
+    for claim in _both_ways(records, part):
+        if claim.second == anchor:
+            rows[claim.first]["verdict"] = f"{_outcome(claim)} {records.history.label(anchor)}"
     return pd.DataFrame(rows.values())
+
+
+@table
+def verdicts(records: Records) -> pd.DataFrame:
+    """Each model against each rival, in the primary metric and on the part that is reported."""
+    label, found = records.history.label, _both_ways(records, records.history.reported_part)
+    rows = [(label(c.first), _outcome(c), label(c.second), c.difference, c.low, c.high) for c in found]
+    return pd.DataFrame(rows, columns=["model", "verdict", "rival", "difference", "low", "high"])
+
+
+def _both_ways(records: Records, part: str) -> list[stats.Claim]:
+    return [way for claim in records.claims(part) for way in (claim, claim.reversed())]
+
+
+def _outcome(claim: stats.Claim) -> str:
+    if claim.real:
+        return "beats" if claim.difference > 0 else "loses to"
+    return "no clear gap to" if claim.tested and not claim.withheld else "no claim about"
 
 
 @table

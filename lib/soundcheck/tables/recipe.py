@@ -25,17 +25,31 @@ def table[**P](maker: Maker[P]) -> Maker[P]:
     @functools.wraps(maker)
     def stamped(records: Records, /, *args: P.args, **kwargs: P.kwargs) -> pd.DataFrame:
         records.consulted.clear()
-        frame = maker(records, *args, **kwargs).round(DECIMALS).reset_index(drop=True)
+        frame = _rounded(maker(records, *args, **kwargs))
         _, *arguments = inspect.signature(maker).bind(records, *args, **kwargs).arguments.items()
-        frame.attrs = {
-            "recipe": {"table": maker.__name__, "arguments": dict(arguments)},
-            "lines": sorted(records.consulted),
-            "content": files.digest(plain(frame)),
-        }
-        return frame
+        return _stamp(frame, {"table": maker.__name__, "arguments": dict(arguments)}, sorted(records.consulted))
 
     MAKERS[maker.__name__] = stamped
     return stamped
+
+
+def stacked(frames: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """The same table of several studies, by their names, under a first column `study`. Each audits its own rows."""
+    frame = pd.concat(frames, names=["study"]).reset_index(level="study").reset_index(drop=True)
+    return _stamp(frame, origin(next(iter(frames.values())))["recipe"] | {"studies": list(frames)}, [])
+
+
+def _stamp(frame: pd.DataFrame, recipe: dict[str, Any], lines: list[int]) -> pd.DataFrame:
+    frame.attrs = {"recipe": recipe, "lines": lines, "content": files.digest(plain(frame))}
+    return frame
+
+
+def _rounded(frame: pd.DataFrame) -> pd.DataFrame:
+    """A value that would land on a half, such as 0.00495, keeps more digits: a chart rounds it once more."""
+    short, exact = frame.round(DECIMALS), frame.select_dtypes("float")
+    on_a_half = (exact * 10**DECIMALS).round() % 50 == 0
+    short[exact.columns] = short[exact.columns].mask(on_a_half, exact.round(DECIMALS + 4))
+    return short.reset_index(drop=True)
 
 
 def origin(frame: pd.DataFrame) -> dict[str, Any]:

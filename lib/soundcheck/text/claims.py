@@ -12,7 +12,7 @@ from soundcheck.record import tuning
 from soundcheck.record.events import HOLDOUT, SEARCH_TEST
 from soundcheck.record.history import History
 from soundcheck.record.ranks import Records
-from soundcheck.text import Markup, cited, counted, escape, fill, joined, listed
+from soundcheck.text import Markup, cited, counted, fill, joined, listed
 
 MOST_RIVALS = 3  # that a headline names
 
@@ -23,15 +23,19 @@ def labelled(records: Records, part: str) -> list[stats.Claim]:
     return [replace(claim, first=label(claim.first), second=label(claim.second)) for claim in records.claims(part)]
 
 
-def named(records: Records, label: str, beaten: bool = False, when: str = "") -> Markup:
-    """A model's label as a claim must give it: with a word if it is a later variant, or lost while still improving."""
+def marked(history: History, model: str) -> Markup:
+    return fill("{}†" if changes(history, model) else "{}", history.label(model))
+
+
+def named(records: Records, label: str, beaten: bool = False) -> Markup:
+    """A model's label as a claim must give it: marked if it departs from its paper, and with a word if it lost while
+    still improving."""
     history = records.history
     model = next(model for model in history.finalists if history.label(model) == label)
-    notes = ["a later variant"] if tuning.chosen_variants(history, model) else []
     search = tuning.of_model(records, model) if beaten and model in history.tunable else None
     if search and search.state == tuning.IMPROVING:
-        notes.append(joined(search.verdict, fill("{}", when or ("when its search ended" if search.rising else ""))))
-    return fill("{} ({})", label, listed(notes)) if notes else escape(label)
+        return fill("{} ({})", marked(history, model), search.verdict)
+    return marked(history, model)
 
 
 def win(records: Records, first: str, second: str) -> Markup:
@@ -177,59 +181,45 @@ def budget(history: History, model: str) -> Markup:
     return fill("{} searches of {}", searches, trials) if searches > 1 else trials
 
 
+def changes(history: History, model: str) -> list[Markup]:
+    """How a model's finalists depart from its paper."""
+    if model not in history.built_in:
+        return []
+    used = dict.fromkeys(MODELS[model].variants[setting] for setting in tuning.chosen_variants(history, model))
+    found = [fill("{}{}", variant.name, cited(variant.citation)) for variant in used]
+    settings = history.planned[history.finalists[model]].settings
+    if settings.get("form") == "sparse":
+        count = settings.get("neighbours", vars(MODELS[model])["neighbours"])
+        found.append(fill("a sparse form, which regresses each item on its {:,} nearest items only", count))
+    # A sample as large as the catalogue is the whole of it.
+    if 0 < (settings.get("negatives") or 0) < history.split.fitted_shape(SEARCH_TEST)[1]:
+        template = "training against a weighted sample of about {:,} items for each batch [@jean2015]"
+        found.append(fill(template, settings["negatives"]))
+    return found
+
+
 def variants(records: Records) -> Markup:
-    """Which finalists are later variants, and whose, with the plain model's best score beside each."""
-    history, sentences, outnumbered = records.history, [], False
+    """Each model's `changes` in a sentence, with the best score that it reached without its later variants."""
+    history, sentences = records.history, []
     for model, name in history.finalists.items():
-        used = dict.fromkeys(MODELS[model].variants[setting] for setting in tuning.chosen_variants(history, model))
-        if used:
-            plain, changes = (
-                tuning.plain_scores(history, model),
-                [fill("{}{}", v.name, cited(v.citation)) for v in used],
-            )
-            best = "the best of {tries} of" if len(plain) > 1 else "the one setting that was tried of"
-            beside = best + " plain {label} scores {plain:.4f}" if plain else "plain {label} was not tried"
-            values = {
-                "label": history.label(model),
-                "plain": max(plain, default=0),
-                "tries": counted(len(plain), "setting"),
-            }
-            template = (
-                "{label}'s finalist is a later variant, with {0}: in {2} on search-test it scores {1:.4f}, and "
-                + beside
-            )
-            sentences.append(
-                fill(template + ".", changes, history.score(name), metric_name(*history.primary), **values)
-            )
-            outnumbered = outnumbered or 0 < len(plain) < history.tried[model] / 2
-        if history.planned[name].settings.get("form") == "sparse":
-            count = history.planned[name].settings.get("neighbours", vars(MODELS[model])["neighbours"])
-            template = "{} is in its sparse form: each item is regressed on its {:,} nearest items, and not on all."
-            sentences.append(fill(template, history.label(model), count))
-    if outnumbered:
-        sentences.append(Markup("A plain form that had few trials might do better with a search of its own."))
+        if found := changes(history, model):
+            sentences.append(fill("{} departs from its paper, with {}.", history.label(model), found))
+        if tuning.chosen_variants(history, model):
+            template = "In {} on search-test it scores {:.4f}; without the later variants: {}."
+            sentences.append(fill(template, metric_name(*history.primary), history.score(name), plain(history, model)))
     return joined(*sentences)
 
 
-def sampled(history: History) -> Markup:
-    """Which finalists were trained on a sample of the catalogue."""
-    sizes = {
-        history.label(model): history.planned[name].settings.get("negatives")
-        for model, name in history.finalists.items()
-        if model in history.built_in
-    }
-    items = history.split.fitted_shape(SEARCH_TEST)[1]  # a sample that large is the whole catalogue
-    drawn = {label: size for label, size in sizes.items() if size and size < items}
-    template = (
-        "Training departs from the published method for {}: each batch was set against a weighted sample of about {} "
-        "of the other items [@jean2015]. Scoring uses them all."
-    )
-    return fill(template, list(drawn), [f"{size:,}" for size in drawn.values()]) if drawn else Markup()
+def plain(history: History, model: str) -> Markup:
+    """A model's best score without its later variants. Few trials lack them, so a search might do better."""
+    scores = tuning.plain_scores(history, model)
+    return fill("{:.4f}, the best of {}", max(scores), counted(len(scores), "trial")) if scores else Markup("not tried")
 
 
 def departures(records: Records) -> Markup:
-    """How the finalists differ from the models as they were first published."""
-    return joined(variants(records), sampled(records.history))
+    """What the mark after a model's name means, if any has it."""
+    key = "† Departs from its paper, as [the baselines chapter](05-baselines.html#departures) sets out."
+    return Markup(key if any(changes(records.history, model) for model in records.history.finalists) else "")
 
 
 def failed(records: Records) -> Markup:
@@ -250,41 +240,34 @@ def aside(records: Records, part: str, view: View) -> Markup:
 
 def replication(records: Records) -> Markup:
     template = (
-        "**This is a replication.** The log names {} that had opened a holdout of much the same data ({}), so this "
-        "one is not wholly unseen."
+        "**This is a replication,** so its holdout is not wholly unseen: {} had opened one of much the same data."
     )
-    earlier = records.history.siblings
-    which = "an earlier study" if len(earlier) == 1 else "earlier studies"
-    return fill(template, which, earlier) if earlier else Markup()
+    return fill(template, records.history.siblings) if records.history.siblings else Markup()
 
 
 def capacity(frame: pd.DataFrame, view: View) -> tuple[Markup, Markup]:
-    """A heading and a paragraph for `tables.capacity`: the weakest regularisation, and the best of the stronger.
+    """A finding and a paragraph for `tables.capacity`: the weakest regularisation, and the best of the stronger.
 
     Each point is one seed, so this describes the curves and claims nothing.
     """
     score = view.column()
     stronger = frame[frame.regularisation > frame.regularisation.min()]
-    sentences: list[str] = []
-    early: list[bool] = []
+    sentences, shapes = [], []
     for level in frame.regularisation.min(), *stronger.nlargest(1, score).regularisation:
-        line = frame[frame.regularisation == level]
-        best, largest = line.loc[line[score].idxmax()], line.loc[line.factors.idxmax()]
-        chosen = " (the best of the stronger ones)" if early and stronger.regularisation.nunique() > 1 else ""
-        early.append(best[score] > largest[score])
-        found = "{2} factors score highest, {3:.4f}, and {4} score {5:.4f}."
-        if not early[-1]:
-            found = "the largest model, with {4} factors, scores highest: {5:.4f}."
-        values = level, chosen, best.factors, best[score], largest.factors, largest[score]
-        sentences.append(fill("At a regularisation of {0:g}{1}, " + found, *values))
-    headings = {
-        (True, True): "Scores peak before the largest model",
-        (True, False): "Scores peak early under weak regularisation, but not under strong",
-        (False, True): "Scores peak early under strong regularisation, but not under weak",
-        (False, False): "The largest model scores highest",
-    }
-    caveat = "Each point is one seed, so this describes the curves and makes no claim."
-    return Markup(headings[early[0], early[-1]]), joined(*sentences, caveat)
+        line = frame[frame.regularisation == level].sort_values("factors")
+        smaller, largest = line.head(max(len(line) - 1, 1)), line.iloc[-1]
+        best = smaller.loc[smaller[score].idxmax()]
+        gain, margin = largest[score] - best[score], tuning.MARGIN * best[score]
+        shapes.append("keeps rising" if gain > margin else "peaks early" if gain < -margin else "levels off")
+        template = "At a regularisation of {:g}, {} factors score {:.4f}, and the best smaller model ({}) {:.4f}."
+        sentences.append(fill(template, level, largest.factors, largest[score], best.factors, best[score]))
+    finding = "As factors are added, {} {}"
+    if shapes[0] != shapes[-1]:
+        finding += " under weak regularisation, and {} under strong"
+    caveat = fill(
+        "Each point is one seed, so this makes no claim, and a step under {:.0%} counts as level.", tuning.MARGIN
+    )
+    return fill(finding, view.name, shapes[0], shapes[-1]), joined(*sentences, caveat)
 
 
 def _identical(claim: stats.Claim) -> bool:
