@@ -123,12 +123,18 @@ def whole_study(root: Path, data: Path, models: dict[str, Any], split: str = "ra
     clocked("run --no-site", root, "run", path, "--no-site")
     clocked("try", root, "try", path, "popularity")
     clocked("status", root, "status", path)
-    clocked("promote", root, "promote", path, "--best", "--reason", "A benchmark.")
+    clocked("promote", root, "promote", path, "--best", "--no-site", "--reason", "A benchmark.")
     clocked("unseal", root, "unseal", path, "--yes")
     clocked("render", root, "render")
     clocked("audit", root, "audit", path)
     clocked("export", root, "export", "--to", "paper")
     clocked("recommend --all", root, "recommend", path, "--all", "--out", "lists.parquet")
+    outside = path.with_stem("outside")  # any lists will do for a timing
+    models = {"popularity": {}, "theirs": {"lists": dict.fromkeys(("search_test", "holdout"), "lists.parquet")}}
+    outside.write_text(yaml.safe_dump(study | {"name": "outside", "search": {"trials": 1, "models": models}}))
+    if split != "users":
+        clocked("split", root, "split", outside, "--to", "handout")
+        clocked("run --no-site, with lists from outside", root, "run", outside, "--no-site")
     largest = max(page.stat().st_size for page in root.glob("_site/**/*.html"))
     shape = Log(load(path).records).history.split.shape
     print(f"{shape[0]:,} users and {shape[1]:,} items; the largest page is {largest / 1e3:.0f} kB\n", flush=True)

@@ -57,6 +57,7 @@ class Model:
     colour: ClassVar[str]  # on every page, light or dark
     about: ClassVar[str]  # completes a sentence that begins with the label
     citation: ClassVar[str] = ""  # a BibTeX entry
+    departure: ClassVar[str] = ""  # how it differs from that paper at any settings; it follows the word "with"
     variants: ClassVar[dict[str, Variant]] = {}  # by setting
     ranges: ClassVar[Settings] = {}  # what `MODEL: {}` searches
     starts: ClassVar[list[Settings]] = []  # where in them it looks first; it samples any setting that these leave out

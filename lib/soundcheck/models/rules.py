@@ -23,10 +23,10 @@ FAINTEST = 30  # times `recency`; an item further back has no say in single prec
 class Rules(Model):
     label = "Rules"
     colour = "#4f9d3a"
-    about = (
-        "recommends what has tended to follow a person's latest items. Its paper weighs a rule by one over its steps, "
-        "and asks only about the last item; ours decay exponentially, also count backwards, are scaled for "
-        "popularity, and use the whole history"
+    about = "recommends what has tended to follow a person's latest items"
+    departure = (
+        "rules that decay exponentially, also count backwards, are scaled for popularity, and use the whole history "
+        "and not only its last item"
     )
     citation = """@article{ludewig2018, author = {Ludewig, Malte and Jannach, Dietmar}, year = 2018,
         title = {Evaluation of Session-Based Recommendation Algorithms}, volume = 28, pages = {331--390},

@@ -186,7 +186,8 @@ def changes(history: History, model: str) -> list[Markup]:
     if model not in history.built_in:
         return []
     used = dict.fromkeys(MODELS[model].variants[setting] for setting in tuning.chosen_variants(history, model))
-    found = [fill("{}{}", variant.name, cited(variant.citation)) for variant in used]
+    found = [Markup(MODELS[model].departure)] if MODELS[model].departure else []
+    found += [fill("{}{}", variant.name, cited(variant.citation)) for variant in used]
     settings = history.planned[history.finalists[model]].settings
     if settings.get("form") == "sparse":
         count = settings.get("neighbours", vars(MODELS[model])["neighbours"])
