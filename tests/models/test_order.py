@@ -139,6 +139,7 @@ def test_the_default_ranges_hold_their_starts(name):
     assert starts and not any(space.outside(ranges, start) for start in starts)
 
 
+@pytest.mark.slow
 def test_a_study_by_time_gets_both_baselines_or_says_that_it_is_blind_and_rules_are_served_in_order(tmp_path):
     """Everyone walks along a ring of items, so only the order says what comes next."""
     rows = [(f"u{n}", f"item {(n + step) % 40}", START + DAY * step) for n in range(120) for step in range(8)]

@@ -56,6 +56,7 @@ def test_the_tables_hold_the_numbers_and_claims_of_the_site(published, tmp_path)
     assert len(cited) > 5 and cited == set(re.findall(r"@\w+\{(\w+)", (tmp_path / "methods.bib").read_text()))
 
 
+@pytest.mark.slow
 def test_figures_are_a_column_wide_and_nothing_private_is_written(built_once, tmp_path):
     root = built_once.parents[1]
     cli("export", root, "--to", tmp_path)

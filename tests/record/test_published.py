@@ -1,10 +1,9 @@
 """The committed studies. They also hold every later version to opening record formats 1 and 2."""
 
 import re
-from collections import Counter
 
 import pytest
-from kit import ROOT, cli
+from kit import ROOT, cli, told
 
 from soundcheck import Study
 from soundcheck.config import params
@@ -31,7 +30,7 @@ def test_the_site_opens_on_all_the_studies_and_a_first_study_is_a_click_from_its
         (published / "_site" / folder / "index.html").read_text(encoding="utf-8")
         for folder in ("", "studies/lastfm-2k-again", "studies/lastfm-2k")
     )
-    assert "Which conclusions carry over?" in front and "Last.fm-2k, holdout" in again
+    assert "No model wins everywhere." in front and "Last.fm-2k, holdout" in again
     assert bar(front) == bar(first) == ["Across studies", "Last.fm-2k", "Amazon CDs", "Last.fm-2k tags", "Demo"]
     assert all(f'/studies/{name}/index.html"' in front for name in ("amazon-cds-again", "lastfm-2k-tags", "demo"))
     assert 'It repeats <a href="../../studies/lastfm-2k/index.html"' in again
@@ -75,14 +74,12 @@ def test_the_new_studies_search_the_default_ranges_of_every_model():
         assert search.models == {model: {} for model in MODELS if not MODELS[model].ordered} and search.trials >= 20
 
 
-def test_the_readme_sums_up_the_closing_page(published):
-    page = " ".join((published / "_site" / "index.html").read_text(encoding="utf-8").split())
-    fates = Counter()
-    for fate, count in re.findall(r"<strong>([\w ]+), (\d+) of \d+ wins", page):
-        fates[fate] += int(count)
-    assert fates == {"Survived": 21, "No longer detectable": 4, "Reversed": 1}
-    assert "GF-CF (still improving on Last.fm-2k tags)" in page and "edge of a range held back BPR" in page
-    assert "3 of 4 models.</strong> Further off: EASE, sparse" in page
+def test_the_readme_sums_up_the_front_page():
+    page = told("across", ROOT / "params" / "lastfm-2k.yml")
+    assert re.findall(r"(\d+) of its (\d+) wins survived", page) == [("10", "13"), ("11", "13")]
+    assert page.count("Now reversed: ALS over BPR.") == page.count("Now reversed") == 1
+    assert "over GF-CF (still improving)" in page and "edge of a range held back BPR" in page
+    assert "3 of 4 models. Further off: EASE, sparse" in page
     assert "26 wins, 21 survived" in (ROOT / "README.md").read_text(encoding="utf-8")
 
 

@@ -78,6 +78,7 @@ def test_init_suits_the_file(tmp_path):
     assert 'name = \\"study\\"' in (study.root / "chapters" / "01-findings.ipynb").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_the_wheel_builds_a_site_outside_the_checkout(tmp_path):
     """The new environment borrows this one's dependencies, but not its link to the checkout."""
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)

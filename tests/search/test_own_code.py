@@ -190,6 +190,7 @@ def test_an_annotation_that_only_a_type_checker_can_read_does_no_harm():
     assert own.Constructor.of(Annotated).settings["factors"].default == 4
 
 
+@pytest.mark.slow
 def test_where_nothing_may_fork_each_fit_still_gets_a_process_of_its_own(tmp_path, monkeypatch):
     source = (
         ROOT / "examples/pure_svd.py"

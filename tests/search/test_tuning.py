@@ -90,6 +90,7 @@ def test_lists_and_a_stated_strategy_keep_their_sobol_points_and_given_epochs(tm
 
 
 @pytest.mark.xdist_group("adaptive")
+@pytest.mark.slow
 def test_one_worker_and_a_killed_run_give_the_same_trials_and_scores(searched_adaptively, tmp_path):
     path = adaptive(tmp_path)
     process = subprocess.Popen(command("run", path, "--no-site", "--workers", "1"), stderr=subprocess.DEVNULL)

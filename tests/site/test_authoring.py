@@ -100,6 +100,7 @@ def test_no_id_reaches_the_site_though_the_chapter_showed_them(site):
 
 
 @pytest.mark.xdist_group("authoring")
+@pytest.mark.slow
 def test_the_authors_figures_and_references_reach_the_pdf_and_no_id_does(site):
     cli("export", site.parent, "--to", site.parent / "paper")
     printed = " ".join(

@@ -66,6 +66,7 @@ def test_one_configuration_against_itself_under_other_seeds():
     assert np.mean([claim.real for claim in claims]) <= 0.06
 
 
+@pytest.mark.slow
 def test_the_detectable_gap_is_detected_four_times_in_five():
     pairs = [skewed(2, 400, seed) for seed in range(300)]
     gap = np.mean([stats.compare({"a": a, "b": b})[0].detectable for a, b in pairs[:20]])

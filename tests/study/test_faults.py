@@ -65,6 +65,7 @@ def alive(processes):
     return [process for process in processes if process.is_running() and process.status() != psutil.STATUS_ZOMBIE]
 
 
+@pytest.mark.slow
 def test_bad_trials_are_logged_as_failed_and_the_search_goes_on(tmp_path):
     path = troubled(tmp_path, ["raises", "nan", "wrong shape", "dies", "dies once", "crashes", "asks"])
     cli("run", path, "--no-site", timeout=90)
@@ -151,6 +152,7 @@ def test_a_torn_last_line_is_recovered_and_noted(searched):
     cli("audit", searched)
 
 
+@pytest.mark.slow
 def test_a_full_disk_gives_a_clear_error_and_loses_nothing(tmp_path, searched_once):
     path = make_study(tmp_path)
     Study(path).register()

@@ -59,6 +59,7 @@ def entered(entered_once, tmp_path):
     return copied(entered_once, tmp_path / "report")
 
 
+@pytest.mark.slow
 def test_a_model_scores_the_same_from_inside_and_as_lists_up_to_their_length(entered, tmp_path):
     study, root = Study(entered), entered.parents[1]
     study.promote(best=True, reason="They led.")

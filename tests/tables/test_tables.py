@@ -298,6 +298,19 @@ def test_a_lopsided_whisker_leans_the_right_way(tmp_path):
     assert rows(frame, "score recall@10", "low recall@10", "high recall@10")[1:] == near((0.98, 0.95, 1))
 
 
+def test_verdicts(large):
+    frame = tables.verdicts(large)
+    assert rows(frame, "model", "verdict", "rival")[:4] == [
+        ("EASE", "no clear gap to", "ALS"),
+        ("ALS", "no clear gap to", "EASE"),
+        ("EASE", "beats", "Popularity"),
+        ("Popularity", "loses to", "EASE"),
+    ]
+    gap = (finalist("EASE", "ndcg", 10) - finalist("Popularity", "ndcg", 10)).mean()
+    assert len(frame) == 6 and list(frame.difference[2:4]) == near(gap, -gap)
+    assert list(tables.standing(large, SEARCH_TEST, 7).verdict[1:]) == ["no clear gap to EASE", "loses to EASE"]
+
+
 def test_pairs(large, small):
     frame = tables.pairs(large, SEARCH_TEST, 7)
     assert rows(frame, "pair", "verdict") == [
