@@ -26,6 +26,9 @@
     return (query) => {
       const exact = index.search(query, options);
       const hits = exact.length ? exact : index.search(query, { ...options, fuzzy: 0.2 });
+      // The same section of several studies follows the site's order.
+      const headings = hits.map((hit) => entries[hit.id].heading), place = (hit) => headings.indexOf(entries[hit.id].heading);
+      hits.sort((a, b) => place(a) - place(b) || a.id - b.id);
       // The study that is being read comes first, or an earlier one's headline could pass for its finding.
       return hits.map((hit) => [entries[hit.id], hit.terms]).sort(([a], [b]) => here(b) - here(a));
     };
