@@ -49,7 +49,7 @@ class BPR(Factors):
         {"factors": 256, "learning_rate": 0.02, "regularization": 0.004, "plays": 0},
         {"factors": 384, "learning_rate": 0.025, "regularization": 0.002, "plays": 1.5},
         {"factors": 128, "learning_rate": 0.02, "regularization": 0.012, "plays": 0.5},
-        {"factors": 256, "learning_rate": 0.003, "regularization": 0.004, "plays": 0},  # for data that overfits soon
+        {"factors": 512, "learning_rate": 0.003, "regularization": 0.0018, "plays": 0},  # for data that overfits soon
     ]
     first_check = 10
     adjustable = ("epochs",)
