@@ -195,6 +195,11 @@ def all_studies(namespace: dict[str, Any]) -> list[Chapter]:
     return [Chapter(_resolved(given | {"name": study.params.name})) for study in real]
 
 
+def archived() -> list[Chapter]:
+    """The finished studies that were moved to `archive/`, a report folder within this one."""
+    return [Chapter(study.params) for study in contents.studies(_root() / "archive")]
+
+
 def _spec(chart: Any) -> dict[str, Any]:
     """The chart's own frame goes in under a fixed name, and in the very form that the audit recomputes."""
     frame = chart.data

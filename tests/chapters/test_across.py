@@ -1,5 +1,7 @@
 """What the front pages say of several planted studies. Scores are as in test_chapters.py."""
 
+import re
+
 import pytest
 from kit import edit, told
 from planted import SIZES, Planted, Trial, found
@@ -83,6 +85,22 @@ def test_a_reproduction_that_is_off_is_named(tmp_path):
     targets = [{"model": model, "source": "A paper", "scores": {"recall": score}} for model, score in published.items()]
     page = told("across", plant(tmp_path, "check", {"ease": found(70), "bm25": found(50)}, reproduces=targets))
     assert "for 1 of 2 models. Further off: BM25 on check." in page and "0.5000 / 0.5100" in page
+
+
+def test_published_rivals_stand_beside_ours_untested(tmp_path):
+    published = {"Deep": 0.8, "Shallow": 0.6}
+    rivals = [{"rival": name, "source": "A paper", "scores": {"recall": score}} for name, score in published.items()]
+    page = told("across", plant(tmp_path, "check", {"ease": found(70), "bm25": found(50)}, reproduces=rivals))
+    assert "EASE, has 0.7000 in Recall@10, which is no higher than the published figure for Deep." in page
+    assert re.findall(r"(\w+) 0\.\d{4} (?:A paper|This)", page) == ["Deep", "EASE", "Shallow", "BM25"]
+    assert "Does the harness agree" not in page
+
+
+def test_archived_studies_are_named_with_what_they_found(tmp_path):
+    (tmp_path / "archive").mkdir()
+    plant(tmp_path / "archive", "old", {"ease": found(40), "bm25": found(70)})
+    page = told("across", plant(tmp_path, "new", {"ease": found(70), "bm25": found(40)}))
+    assert "(`old`), 2 models: BM25 beats every other model" in page and page.count("BM25 beats") == 1
 
 
 @pytest.mark.parametrize(

@@ -115,7 +115,7 @@ def test_the_closing_page_tells_studies_of_one_title_apart_and_words_a_withheld_
         Study(path).run()
     page = told("across", path)
     assert "[Mine (a)]" in page and "[Mine (b)]" in page and "For 1 pair, the winner depends on the data" in page
-    assert "allows no claim about" in page and "no clear gap" not in page
+    assert "has no verdict against" in page and "no clear gap" not in page
 
 
 @pytest.mark.parametrize("existing", [".gitignore", "data/.gitignore"])

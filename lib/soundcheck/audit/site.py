@@ -73,6 +73,8 @@ def _fault(site: Path, path: str, figure: dict[str, Any], records: Records) -> s
         made = recipe.plain(recipe.MAKERS[figure["recipe"]["table"]](records, **figure["recipe"]["arguments"]))
         columns, rows = shown["columns"], shown["data"]
         if "studies" in figure["recipe"]:
+            if {study for study, *_ in rows} - set(figure["recipe"]["studies"]):
+                return "shows rows of a study that it was not made from"
             columns, rows = columns[1:], [row for study, *row in rows if study == records.folder.name]
         if not _same(columns, made["columns"]) or not _same(rows, made["data"]):
             return "shows data that the records do not give"

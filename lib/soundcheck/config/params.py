@@ -125,11 +125,18 @@ class Search(Section):
 
 
 class Reproduction(Section):
-    """A published result that the study sets out to repeat, at the primary cutoff."""
+    """A published result at the primary cutoff: of a `model` of the study's, to repeat, or of a `rival` it lacks."""
 
     source: str
-    model: str
-    scores: dict[Metric, float]
+    model: str | None = None
+    rival: str | None = None
+    scores: dict[Metric, float] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _of_one_model(self) -> Self:
+        if bool(self.model) == bool(self.rival):
+            raise ValueError("give either `model` or `rival`")
+        return self
 
 
 def _several(value: Any) -> Any:
@@ -157,7 +164,7 @@ class Params(Section):
 
     @model_validator(mode="after")
     def _reproduces_a_model(self) -> Self:
-        if any(target.model not in self.search.models for target in self.reproduces):
+        if any(target.model and target.model not in self.search.models for target in self.reproduces):
             raise ValueError("`reproduces.model` must be one of `search.models`")
         return self
 

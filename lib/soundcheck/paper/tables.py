@@ -79,7 +79,7 @@ def _caption(studies: list[Recorded], blocks: list[table.Block], cutoffs: Sequen
         history = study.history
         sentences += claims.cut_short(history, history.reported_part, max(cutoffs, default=0))
         remarks = {
-            "a later variant: {}": [model for model in history.finalists if tuning.chosen_variants(history, model)],
+            "changed from the published model: {}": [m for m in history.finalists if claims.changes(history, m)],
             "only pairs with {} were tested": list(filter(None, [history.plan.search.focus])),
             "lists from outside, whose training and budget were not checked: {}": history.outside,
             "failed on the holdout: {}": list(history.lost),

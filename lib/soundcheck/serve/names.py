@@ -1,8 +1,10 @@
 """Finding items by name, whatever the case, accents and punctuation."""
 
 import difflib
+import functools
 import re
 import unicodedata
+from collections.abc import Callable
 
 # Letters that Unicode does not decompose, as people type them, and those that lower() leaves unfolded.
 PLAIN = {
@@ -45,11 +47,17 @@ def are_names(names: list[str]) -> bool:
 class Index:
     def __init__(self, names: list[str]) -> None:
         self.names = names
-        self.by_key: dict[str, list[int]] = {}
-        self.by_words: dict[str, list[int]] = {}
-        for item, name in enumerate(names):
-            self.by_key.setdefault(loose(name), []).append(item)
-            self.by_words.setdefault(words(name), []).append(item)
+        self.by_key = self._by(loose)
+
+    @functools.cached_property
+    def by_words(self) -> dict[str, list[int]]:
+        return self._by(words)
+
+    def _by(self, key: Callable[[str], str]) -> dict[str, list[int]]:
+        items: dict[str, list[int]] = {}
+        for item, name in enumerate(self.names):
+            items.setdefault(key(name), []).append(item)
+        return items
 
     def find(self, name: str) -> list[int]:
         """Every item that the name fits. Punctuation counts only where it tells them apart."""

@@ -51,6 +51,15 @@ def grouped(pairs: Collection[tuple[str, str]], order: Sequence[str]) -> list[tu
     return [(firsts, list(losers)) for losers, firsts in winners.items()]
 
 
+def over(records: Records, part: str, pairs: Collection[tuple[str, str]]) -> Markup:
+    """Wins, such as "A and B over C; D over E"."""
+    clauses = []
+    for firsts, seconds in grouped(pairs, list(map(records.history.label, records.primary_scores(part)))):
+        winners = [named(records, label) for label in firsts]
+        clauses.append(fill("{} over {}", winners, [named(records, label, beaten=True) for label in seconds]))
+    return Markup("; ".join(clauses))
+
+
 def headline(records: Records, part: str) -> Markup:
     history = records.history
     limits = (" so far" if part == SEARCH_TEST else "") + (" at the chosen settings" if history.searched_once else "")
@@ -240,10 +249,9 @@ def aside(records: Records, part: str, view: View) -> Markup:
 
 
 def replication(records: Records) -> Markup:
-    template = (
-        "**This is a replication,** so its holdout is not wholly unseen: {} had opened one of much the same data."
-    )
-    return fill(template, records.history.siblings) if records.history.siblings else Markup()
+    earlier = len(records.history.siblings)
+    template = "**This is a replication:** {} had opened a holdout of much the same data."
+    return fill(template, f"{earlier} earlier studies" if earlier > 1 else "an earlier study") if earlier else Markup()
 
 
 def capacity(frame: pd.DataFrame, view: View) -> tuple[Markup, Markup]:
