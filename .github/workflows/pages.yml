@@ -23,11 +23,11 @@ jobs:
       # The study is closed, so this only fetches the data and checks it against the log. The build then has what it
       # needs to fit the real recommender.
       - name: Fetch Last.fm-2k
-        run: ./run run params/lastfm-2k-again.yml --no-site
+        run: ./run run params/lastfm-2k-searches.yml --no-site
       - name: Run the demo and build the site
         run: ./run
       - name: Audit the figures
-        run: for study in records/*; do ./run audit "params/${study#records/}.yml"; done
+        run: for study in records/* archive/records/*; do ./run audit "${study/records/params}.yml"; done
       - uses: actions/upload-pages-artifact@v3
         with:
           path: _site
