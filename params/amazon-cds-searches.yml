@@ -2,12 +2,13 @@ name: amazon-cds-searches
 title: Amazon CDs
 publish_records: true
 caveat: >-
-  Who reviewed which album, cut to the most active reviewers and albums. The default ranges and first points were chosen on
-  other splits of this data, which share pairs with the holdout.
+  The default ranges and first points were chosen on other splits of this data, which share pairs with the holdout.
 words: {user: reviewer, users: reviewers, item: album, items: albums}
 
 data:
-  credit: Amazon CDs and Vinyl reviews (McAuley et al.), as prepared for UltraGCN (Mao et al., 2021).
+  credit: >-
+    Amazon CDs is who reviewed which album among Amazon's CDs and Vinyl (McAuley et al.), as prepared for UltraGCN (Mao et
+    al., 2021), and cut to its dense core.
   # The two published files are merged, cut to their core, and split again.
   files: [train.txt, test.txt]
   format: lines

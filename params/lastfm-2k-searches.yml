@@ -2,13 +2,13 @@ name: lastfm-2k-searches
 title: Last.fm-2k
 publish_records: true
 caveat: >-
-  Each listener's most played artists, with play counts, as collected from Last.fm in 2011. The default ranges and first points
-  were chosen on other splits of this data, which share pairs with the holdout.
+  The default ranges and first points were chosen on other splits of this data, which share pairs with the holdout.
 words: {user: listener, users: listeners, item: artist, items: artists}
 
 data:
   credit: >-
-    HetRec 2011 Last.fm (Cantador, Brusilovsky and Kuflik, 2011). Data from Last.fm, for non-commercial use.
+    Last.fm-2k is each listener's most played artists, with play counts, from HetRec 2011 (Cantador, Brusilovsky and Kuflik,
+    2011). Data from Last.fm, for non-commercial use.
   files: user_artists.dat
   names: artists.dat
   columns: {user: userID, item: artistID, count: weight}

@@ -2,13 +2,13 @@ name: lastfm-tags-searches
 title: Last.fm-2k tags
 publish_records: true
 caveat: >-
-  Who tagged which artist, and not who played it. Dates are nearly all the first of a month. The holdout is the very one that
-  an earlier study opened, and popularity weighted by recency was tried on it too, so it is not fresh.
+  The holdout is the very one that an earlier study opened, and popularity weighted by recency was tried on it too.
 words: {user: tagger, users: taggers, item: artist, items: artists}
 
 data:
   credit: >-
-    HetRec 2011 Last.fm (Cantador, Brusilovsky and Kuflik, 2011). Data from Last.fm, for non-commercial use.
+    Last.fm-2k tags is who tagged which artist, and not who played it, mostly dated only by the month. It is from HetRec 2011
+    (Cantador, Brusilovsky and Kuflik, 2011). Data from Last.fm, for non-commercial use.
   files: user_taggedartists.dat
   names: artists.dat
   # A pair counts once for each of its tags.

@@ -49,6 +49,11 @@ def simulate(
     }
 
 
+def margin(studies: int) -> float:
+    """Half the 95% interval of a simulated rate that is in truth the test's level."""
+    return 1.96 * (stats.ALPHA * (1 - stats.ALPHA) / studies) ** 0.5
+
+
 def _samples(
     scores: np.ndarray, users: int, models: int, studies: int, rng: np.random.RandomState
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -12,6 +12,7 @@ from soundcheck.record import tuning
 from soundcheck.record.events import HOLDOUT, SEARCH_TEST
 from soundcheck.record.history import History
 from soundcheck.record.ranks import Records
+from soundcheck.stats import calibration
 from soundcheck.text import Markup, cited, counted, fill, joined, listed
 
 MOST_RIVALS = 3  # that a headline names
@@ -122,7 +123,7 @@ def finding(records: Records, part: str) -> Markup:
         sentences.append(
             fill(template, rivals, "a gap" if len(close) == 1 else "gaps", max(c.detectable for c in close))
         )
-        sentences.append(fill("Its gap to {} is {}.", close[0].second, margin(close[0], means)))
+        sentences.append(fill("Its gap to {0.second} is {0.difference:.4f}.", close[0]))
     if withheld := [claim for claim in level if claim.withheld]:
         sentences.append(fill("No claim is made about {}: {}.", [c.second for c in withheld], withheld[0].withheld))
     if len(means) > 1:
@@ -182,6 +183,14 @@ def scope(history: History) -> Markup:
     cause = "Each model had one search" if history.plan.searches == 1 else "The searches were too short to differ"
     limit = f"{cause}, so the verdicts are about the chosen settings: another search could turn them."
     return Markup(limit if history.searched_once else "")
+
+
+def too_many_false(history: History) -> float | None:
+    """The test's simulated rate of false claims, if that is above its level by more than the simulation's own noise."""
+    if not (simulation := history.diagnosis and history.diagnosis.calibration):
+        return None
+    rate = simulation["seeded"]["soundcheck"]
+    return rate if rate > stats.ALPHA + calibration.margin(simulation["studies"]) else None
 
 
 def budget(history: History, model: str) -> Markup:
