@@ -64,7 +64,7 @@ def _parted(events: Events, tested: np.ndarray) -> Data:
 
 def _searched(name: str, folder: Path) -> Data:
     """Train and search-test, as a study of a published study's data makes them."""
-    published = ROOT / "params" / f"{name}.yml"
+    published = ROOT / "params" / f"{name}-searches.yml"
     settings = yaml.safe_load(published.read_text())["data"]
     locate(params.load(published).data, ROOT, download=True)
     study = {"name": "study", "data": settings, "split": {"seed": SEED}}

@@ -3,11 +3,11 @@
 import argparse
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import yaml
-from measuring import ROOT, timed
+from measuring import ROOT
+from waits import clocked, generated
 
 from soundcheck import Study
 from soundcheck.config import params
@@ -17,28 +17,29 @@ from soundcheck.data.sources import locate
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="a new folder for the report")
-    parser.add_argument("--data", default="lastfm-2k-again", help="a study in params/, whose data is taken")
+    parser.add_argument(
+        "--data", default="lastfm-2k-searches", help="a study in params/, or `large` for generated data"
+    )
     parser.add_argument("--commit", help="such as 7151334 (default: this checkout)")
     args = parser.parse_args()
-    report, environment = args.folder.absolute() / "report", dict(os.environ)
-    args.folder.mkdir()
+    root = args.folder.absolute()
+    path = root / "report" / "params" / "study.yml"
+    root.mkdir()
     if args.commit:
         archive = subprocess.run(["git", "archive", args.commit], cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout
-        subprocess.run(["tar", "-x"], cwd=args.folder, input=archive, check=True)
-        environment["PYTHONPATH"] = os.pathsep.join([str(report.parent), str(report.parent / "lib")])
+        subprocess.run(["tar", "-x"], cwd=root, input=archive, check=True)
+        os.environ["PYTHONPATH"] = os.pathsep.join([str(root), str(root / "lib")])
 
-    def wait(*arguments: object) -> float:
-        line = [sys.executable, "-P", "-m", "soundcheck", *map(str, arguments)]
-        return timed(lambda: subprocess.run(line, env=environment, check=True, stdout=subprocess.DEVNULL))[0]
-
-    source, path = ROOT / "params" / f"{args.data}.yml", report / "params" / "study.yml"
-    seconds = {"init": wait("init", report, "--data", locate(params.load(source).data, ROOT, download=True)[0])}
-    data = yaml.safe_load(source.read_text())["data"]  # with its filters
-    path.write_text(yaml.safe_dump(yaml.safe_load(path.read_text()) | {"data": data}, sort_keys=False))
-    seconds["run"] = wait("run", path, "--no-site")
-    wait("promote", path, "--best", "--reason", "A benchmark.")
-    seconds["unseal"] = wait("unseal", path, "--yes")
-    print(*(f"{step} {took:.0f} s," for step, took in seconds.items()), f"{sum(seconds.values()):.0f} s in all")
+    if args.data == "large":
+        clocked("init", root, "init", "report", "--data", generated(root, 39_499, 11_607, 1_680_000))
+    else:
+        source = ROOT / "params" / f"{args.data}.yml"
+        clocked("init", root, "init", "report", "--data", locate(params.load(source).data, ROOT, download=True)[0])
+        taken = {section: yaml.safe_load(source.read_text())[section] for section in ("data", "split")}
+        path.write_text(yaml.safe_dump(yaml.safe_load(path.read_text()) | taken, sort_keys=False))
+    clocked("run --no-site", root, "run", path, "--no-site")
+    clocked("promote", root, "promote", path, "--best", "--reason", "A benchmark.")
+    clocked("unseal", root, "unseal", path, "--yes")
     for model, scores in Study(path).records.primary_scores("search_test").items():
         print(f"{model:<12}{scores.mean():.4f} on search-test")
 

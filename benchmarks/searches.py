@@ -1,6 +1,6 @@
 """Does a model beat itself, and do real wins survive? Whole studies that differ only in `search.seed`.
 
-python benchmarks/searches.py FOLDER --data lastfm-2k-again --seeds 1 2 3 4 --models als itemknn userknn rp3beta ease
+python benchmarks/searches.py FOLDER --data lastfm-2k-searches --seeds 1 2 3 4 --models als itemknn userknn rp3beta ease
 
 It takes a published study's data, splits it afresh, and compares on search-test and on that split's own holdout.
 Finished studies are kept in FOLDER.

@@ -62,7 +62,7 @@ def clocked(label: str, root: Path, *arguments: object, module: str = "soundchec
 def everyday(root: Path) -> None:
     for name in "params", "chapters", "records":
         shutil.copytree(ROOT / name, root / name, ignore=shutil.ignore_patterns("demo"))
-    study = "params/lastfm-2k-again.yml"
+    study = "params/lastfm-2k-searches.yml"
     plays = locate(load(root / study).data, root, download=True)[0]
     clocked("demo and the whole site, from nothing", root, "demo")
     clocked("the same again", root, "demo")
@@ -70,7 +70,7 @@ def everyday(root: Path) -> None:
     clocked("status", root, "status", study, repeats=3)
     clocked("inspect", root, "inspect", plays, repeats=3)
     clocked("recommend", root, "recommend", study, "--artist", "Radiohead", repeats=3)
-    for name in "lastfm-2k-again", "amazon-cds-again":
+    for name in "lastfm-2k-searches", "amazon-cds-searches":
         clocked(f"audit {name}", root, "audit", f"params/{name}.yml")
     clocked(
         "the search chapter under papermill",
@@ -84,7 +84,7 @@ def everyday(root: Path) -> None:
     chapter = root / "chapters" / "06-search.ipynb"
     chapter.write_text(json.dumps(json.loads(chapter.read_bytes())))
     clocked("render, after editing the search chapter", root, "render")
-    in_the_browser(root / "_site" / "studies" / "lastfm-2k-again")
+    in_the_browser(root / "_site" / "studies" / "lastfm-2k-searches")
 
 
 def in_the_browser(site: Path) -> None:

@@ -1,4 +1,5 @@
 # A check on the harness and three models: published settings, on the published split. gowalla.yml has exact EASE.
+# The log is wrong to name amazon-cds as much the same data: the two share only the file name train.txt.
 name: gowalla-again
 title: Gowalla
 repeats: gowalla
@@ -6,7 +7,6 @@ publish_records: true
 caveat: >-
   The published settings were chosen on the test file, so these figures check the code and do not rank the models.
   Sparse EASE is set against the figures of the exact form, and its number of neighbours was checked on this split.
-  The log is wrong to name amazon-cds as much the same data: the two share only the file name train.txt.
 words: {user: user, users: users, item: place, items: places}
 
 data:

@@ -2,7 +2,7 @@
 
 from contextlib import contextmanager
 
-FIRST = "studies/lastfm-2k-again/"  # the study that has every chapter
+FIRST = "studies/lastfm-2k-searches/"  # the study that has every chapter
 TOGGLE, NEXT = ".quarto-color-scheme-toggle", ".nav-page-next a"
 DRAWN = "[...document.querySelectorAll('.chart')].every(chart => chart.getAttribute('role') == 'group')"
 MARKS = "[...document.querySelectorAll('.chart')].map(c => c.querySelectorAll('.role-mark > *').length)"

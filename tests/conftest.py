@@ -76,16 +76,17 @@ def built(built_once, tmp_path):
 def published(tmp_path_factory):
     """The site that `./run` builds in a clean clone with no data: the committed studies and a fresh demo.
 
-    To save time, only lastfm-2k-again and the demo get every chapter.
+    To save time, only lastfm-2k-searches and the demo get every chapter.
     """
     root = tmp_path_factory.mktemp("published")
     shutil.copytree(ROOT / "params", root / "params")
     shutil.copytree(ROOT / "records", root / "records", ignore=shutil.ignore_patterns("demo"))
+    (root / "archive").symlink_to(ROOT / "archive")
     for path in shutil.copytree(ROOT / "chapters", root / "chapters").glob("*.ipynb"):
         if not path.name.startswith("01"):
-            others = {"03": ["lastfm-2k-tags"], "07": ["lastfm-2k"]}.get(path.name[:2], [])
+            others = ["lastfm-tags-searches"] if path.name.startswith("03") else []
             notebook = json.loads(path.read_bytes())
-            notebook["metadata"]["soundcheck"]["studies"] = ["lastfm-2k-again", "demo", *others]
+            notebook["metadata"]["soundcheck"]["studies"] = ["lastfm-2k-searches", "demo", *others]
             path.write_text(json.dumps(notebook))
     cli("demo", cwd=root, env=os.environ | {"SOUNDCHECK_DATA": str(root / "no-data")})
     return root

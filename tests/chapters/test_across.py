@@ -91,7 +91,7 @@ def test_published_rivals_stand_beside_ours_untested(tmp_path):
     published = {"Deep": 0.8, "Shallow": 0.6}
     rivals = [{"rival": name, "source": "A paper", "scores": {"recall": score}} for name, score in published.items()]
     page = told("across", plant(tmp_path, "check", {"ease": found(70), "bm25": found(50)}, reproduces=rivals))
-    assert "EASE, has 0.7000 in Recall@10, which is no higher than the published figure for Deep." in page
+    assert "Our best is EASE. Its Recall@10, 0.7000, is no higher than that of Deep." in page
     assert re.findall(r"(\w+) 0\.\d{4} (?:A paper|This)", page) == ["Deep", "EASE", "Shallow", "BM25"]
     assert "Does the harness agree" not in page
 

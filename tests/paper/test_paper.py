@@ -10,6 +10,7 @@ import subprocess
 import numpy as np
 import pandas as pd
 import pytest
+from browsing import FIRST
 from kit import QUICK, ROOT, cli, close, make_study, only_chapters, plays, write_rows
 from planted import SIZES, Planted, Trial, found
 from pypdf import PdfReader
@@ -32,28 +33,25 @@ def test_the_tables_hold_the_numbers_and_claims_of_the_site(published, tmp_path)
     soundcheck.export(published, tmp_path, cutoffs=[10, 20], figures=False)
     rows, tex = read_csv(tmp_path / "results.csv"), (tmp_path / "results.tex").read_text()
     assert sorted(re.findall(r"\b0\.\d{4}\b", tex)) == sorted(f"{float(row['score']):.4f}" for row in rows)
-    for folder, name, title, models in [
-        ("studies/lastfm-2k-again", "lastfm-2k-again", "Last.fm-2k", 10),
-        ("studies/lastfm-2k", "lastfm-2k", "Last.fm-2k (first study)", 6),
-    ]:
-        figures = published / "_site" / folder / "figures"
-        standing = {row["model"]: row for row in read_csv(figures / f"{name}-01-findings-chart-1.csv")}
-        ours = [row for row in rows if row["data set"] == title]
-        assert len(ours) == models * 12
-        for row in ours:
-            assert float(row["score"]) == pytest.approx(
-                float(standing[row["model"]][f"score {row['metric'].lower()}"]), abs=5.1e-5
-            )
-        real = {
-            (row["first"], row["second"])
-            for row in read_csv(figures / f"{name}-07-significance-chart-1.csv")
-            if row["verdict"] == "real"
-        }
-        assert real == {(row["model"], other) for row in ours for other in row["beats"].split("; ") if other}
-    assert r"a & ALS & \textbf{0.2026} & \textbf{0.2046} & \textbf{0.2483}\textsuperscript{cdef}" in tex
-    assert "regularization 55.9" in (tmp_path / "settings.tex").read_text()
+    figures, name = published / "_site" / FIRST / "figures", "lastfm-2k-searches"
+    standing = {row["model"]: row for row in read_csv(figures / f"{name}-01-findings-chart-1.csv")}
+    ours = [row for row in rows if row["data set"] == "Last.fm-2k"]
+    assert len(ours) == 10 * 12
+    for row in ours:
+        shown = standing[row["model"]][f"score {row['metric'].lower()}"]
+        assert float(row["score"]) == pytest.approx(float(shown), abs=5.1e-5)
+    pairs = read_csv(figures / f"{name}-07-significance-chart-1.csv")
+    real = {(row["first"], row["second"]) for row in pairs if row["verdict"] == "real"}
+    assert real == {(row["model"], other) for row in ours for other in row["beats"].split("; ") if other}
     cited = set(re.findall(r"\[@(\w+)\]", (tmp_path / "methods.md").read_text()))
     assert len(cited) > 5 and cited == set(re.findall(r"@\w+\{(\w+)", (tmp_path / "methods.bib").read_text()))
+
+
+def test_the_tables_of_a_study_in_the_first_format(tmp_path):
+    soundcheck.export(ROOT / "archive", tmp_path, studies=["lastfm-2k"], cutoffs=[10, 20], figures=False)
+    row = r"a & ALS & \textbf{0.2026} & \textbf{0.2046} & \textbf{0.2483}\textsuperscript{cdef}"
+    assert row in (tmp_path / "results.tex").read_text()
+    assert "regularization 55.9" in (tmp_path / "settings.tex").read_text()
 
 
 @pytest.mark.slow
@@ -69,15 +67,15 @@ def test_figures_are_a_column_wide_and_nothing_private_is_written(built_once, tm
 
 
 def test_a_pdfs_first_page_stands_alone(published, tmp_path):
-    soundcheck.export(published, tmp_path, studies=["lastfm-2k-again"])
-    first, second, *rest = pdf_pages(tmp_path / "lastfm-2k-again.pdf")
-    scores = Study(published / "params/lastfm-2k-again.yml").records.primary_scores("holdout")
+    soundcheck.export(published, tmp_path, studies=["lastfm-2k-searches"])
+    first, second, *rest = pdf_pages(tmp_path / "lastfm-2k-searches.pdf")
+    scores = Study(published / "params/lastfm-2k-searches.yml").records.primary_scores("holdout")
     gain = scores["bpr"].mean() / scores["ease"].mean() - 1
     for phrase in (
         "Which of 10 recommenders",
         f"or {gain:.1%} (95% interval",
         "Popularity",
-        "0.0764",
+        f"{scores['popularity'].mean():.4f}",
         "This is a replic",
     ):
         assert phrase in first
@@ -123,7 +121,7 @@ def test_a_sealed_study_says_so_and_only_our_own_files_are_replaced(searched, tm
 
 @pytest.mark.skipif(not shutil.which("pdflatex") and not os.environ.get("CI"), reason="needs pdflatex")
 def test_the_tables_of_every_built_in_model_and_of_an_awkward_title_compile_and_fit(published, closed_once, tmp_path):
-    soundcheck.export(published, tmp_path / "all", studies=["demo", "lastfm-2k-again"], figures=False)
+    soundcheck.export(published, tmp_path / "all", studies=["demo", "lastfm-2k-searches"], figures=False)
     soundcheck.export(closed_once.parents[1], tmp_path / "awkward", cutoffs=[5, 10], figures=False)
     assert r"RP3$\beta$" in (tmp_path / "all/results.tex").read_text()
     body = r"\begin{document}x\input{all/results}\input{all/settings}\input{awkward/results}\input{awkward/settings}"
@@ -134,10 +132,10 @@ def test_the_tables_of_every_built_in_model_and_of_an_awkward_title_compile_and_
 
 
 def test_the_methods_say_all_that_the_verdicts_rest_on(tmp_path):
-    soundcheck.export(ROOT, tmp_path, studies=["lastfm-2k-again"], figures=False)
+    soundcheck.export(ROOT, tmp_path, studies=["lastfm-2k-searches"], figures=False)
     methods = (tmp_path / "methods.md").read_text()
     for phrase in [
-        "at random (seed 2027)",
+        "at random (seed 2028)",
         "t-test",
         "9,000 resamples",
         "log(1 + its count) to the power",

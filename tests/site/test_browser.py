@@ -72,7 +72,7 @@ def test_figures_are_visible_without_javascript(chromium, published):
 
 
 def test_the_controls_change_the_figures(chromium, published, server):
-    records = Study(published / "params" / "lastfm-2k-again.yml").records
+    records = Study(published / "params" / "lastfm-2k-searches.yml").records
     with tab(chromium, server) as page:
         visit(page, server + FIRST + "index.html")
         expect(page.locator(".chart svg")).to_contain_text("NDCG@10 (primary)")
@@ -185,7 +185,7 @@ def test_a_page_draws_and_answers_to_keys_in_firefox(published):
         driver, options.binary_location = str(prefix / "bin/geckodriver"), str(prefix / "bin/FirefoxApp/firefox")
     options.add_argument("--headless")
     options.set_preference("network.dns.disabled", True)  # so that the browser's own services reach nothing
-    scores = Study(published / "params" / "lastfm-2k-again.yml").records.finalist_scores("holdout", 10)
+    scores = Study(published / "params" / "lastfm-2k-searches.yml").records.finalist_scores("holdout", 10)
     with webdriver.Firefox(options, webdriver.FirefoxService(driver)) as firefox:
         firefox.set_window_size(1280, 900)
         firefox.get((published / "_site" / FIRST / "index.html").as_uri())

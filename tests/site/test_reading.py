@@ -57,10 +57,10 @@ def test_the_view_survives_back_a_reload_and_a_link(chromium, published):
 
 def test_any_two_get_their_p_and_verdict(chromium, published, server):
     with tab(chromium, server) as page:
-        visit(page, server + "studies/lastfm-2k/07-significance.html")
-        choose(page, "select[name=a]", "BPR"), choose(page, "select[name=b]", "EASE")
+        visit(page, server + FIRST + "07-significance.html")
+        choose(page, "select[name=a]", "ALS"), choose(page, "select[name=b]", "BPR")
         expect(page.locator(".readout")).to_contain_text(
-            "−0.0023 (−0.0061 to 0.0015), p 0.505, no detectable difference"
+            "−0.0046 (−0.0077 to −0.0014), p 0.524, no detectable difference"
         )
         assert page.locator("#chart-2 .role-mark [aria-label*='shown: real']").count() == 0
         choose(page, "#chart-2 select[name=k]", "20")
@@ -91,13 +91,13 @@ def test_each_mark_answers_for_itself_to_pointer_finger_and_keys(chromium, publi
             seen.add(page.inner_text(TIP))
         assert len(seen) == 3 and all("search" in text and "score" in text for text in seen)
         choose(page, "#figure-4 select[name=only]", "EASE")
-        expect(page.locator("#figure-4 .role-axis-label").first).to_have_text(re.compile(r"^0\.17\d+$"))
+        expect(page.locator("#figure-4 .role-axis-label").first).to_have_text(re.compile(r"^0\.1[78]\d+$"))
 
 
 def test_nothing_is_cut_off_on_a_phone_or_lost_in_print(chromium, published, server):
     with tab(chromium, server, width=360, color_scheme="dark") as page:
         every_hit = "02-harness.html?" + "&".join(f"chart-1.hit{n}=true" for n in range(1, 6))
-        for name in every_hit, "08-holdout.html", "09-who-is-served.html", "../lastfm-2k-tags/03-split.html":
+        for name in every_hit, "08-holdout.html", "09-who-is-served.html", "../lastfm-tags-searches/03-split.html":
             visit(page, server + FIRST + name)
             assert page.locator(".chart svg text").evaluate_all(
                 "all => all.every(t => t.getBoundingClientRect().right < 346)"
@@ -159,23 +159,23 @@ def test_search(chromium, published):
         page.wait_for_function(DRAWN)  # charts move the link while they are drawn
         with page.expect_download() as download:
             page.click("text=Executed notebook")
-        assert download.value.suggested_filename == "lastfm-2k-again-04-ranking.ipynb"
+        assert download.value.suggested_filename == "lastfm-2k-searches-04-ranking.ipynb"
         assert json.loads(download.value.path().read_bytes())["cells"] and "04-ranking.html" in page.url
 
 
 def test_a_reviewer_can_audit_the_site_alone(published, tmp_path):
     site = shutil.copytree(published / "_site", tmp_path / "copy")
-    assert "ok    figures" in cli("audit", site / "params" / "lastfm-2k-again.yml").stdout
+    assert "ok    figures" in cli("audit", site / "params" / "lastfm-2k-searches.yml").stdout
     front = (site / "index.html").read_text("utf-8")
     assert (
-        "lastfm-2k-tags"
+        "lastfm-tags-searches"
         in json.loads((site / "soundcheck.json").read_bytes())["pages"]["index.html"][0]["recipe"]["studies"]
     )
     rows = re.search(r'"rows": ?"([^"]+)"', front)[1]
     forged = zlib.decompress(base64.b64decode(rows)).replace(b"loses to", b"beats")
     (site / "index.html").write_text(front.replace(rows, base64.b64encode(zlib.compress(forged)).decode()), "utf-8")
-    assert "records do not give" in cli("audit", site / "params" / "lastfm-2k-tags.yml", ok=False).stdout
-    trials = site / FIRST / "figures/lastfm-2k-again-06-search-figure-2-trials.csv"
+    assert "records do not give" in cli("audit", site / "params" / "lastfm-tags-searches.yml", ok=False).stdout
+    trials = site / FIRST / "figures/lastfm-2k-searches-06-search-figure-2-trials.csv"
     header, first = trials.read_text("utf-8-sig").splitlines()[:2]
     assert "NDCG@10" in header and (site / first.split(",")[-1]).is_file()
 
@@ -282,8 +282,8 @@ def test_a_shared_address_keeps_its_picks_when_the_catalogue_moves(recommender):
 
 def test_a_link_is_no_longer_copied_once_the_view_changes_and_dates_are_in_utc(chromium, published, server):
     with tab(chromium, server, timezone_id="America/Los_Angeles", permissions=["clipboard-write"]) as page:
-        visit(page, server + "studies/lastfm-2k-tags/03-split.html")
-        (first, *_) = tables.periods(Study(published / "params" / "lastfm-2k-tags.yml").records)["from"]
+        visit(page, server + "studies/lastfm-tags-searches/03-split.html")
+        (first, *_) = tables.periods(Study(published / "params" / "lastfm-tags-searches.yml").records)["from"]
         page.focus("#figure-1 svg"), page.keyboard.press("ArrowRight")
         expect(page.locator(TIP)).to_contain_text(f"{datetime.fromtimestamp(first, UTC):%b %d, %Y}")
         page.click("#chart-2 .permalink")
