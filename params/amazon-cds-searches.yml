@@ -2,7 +2,7 @@ name: amazon-cds-searches
 title: Amazon CDs
 publish_records: true
 caveat: >-
-  The default ranges and first points were chosen on other splits of this data, which share pairs with the holdout.
+  The default ranges and starting points of the searches were chosen on other splits of this data, which share pairs with the holdout.
 words: {user: reviewer, users: reviewers, item: album, items: albums}
 
 data:

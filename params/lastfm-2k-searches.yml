@@ -2,7 +2,7 @@ name: lastfm-2k-searches
 title: Last.fm-2k
 publish_records: true
 caveat: >-
-  The default ranges and first points were chosen on other splits of this data, which share pairs with the holdout.
+  The default ranges and starting points of the searches were chosen on other splits of this data, which share pairs with the holdout.
 words: {user: listener, users: listeners, item: artist, items: artists}
 
 data:

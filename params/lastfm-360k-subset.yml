@@ -2,14 +2,15 @@ name: lastfm-360k-subset
 title: Last.fm-360K subset
 publish_records: true
 caveat: >-
-  No range or first point was chosen on this data, but the rule of three searches was tested on another split of it.
+  None of our default settings was chosen on this data. Another split of it served to check that three searches are enough
+  to keep a model from beating itself.
 words: {user: listener, users: listeners, item: artist, items: artists}
 
 data:
   credit: >-
     The Last.fm-360K subset is who listens to which of about a thousand much-played artists, without counts or dates. It is a
     table of Taddy's Business Data Science, from the R package tidytaddy, which names no origin. We take it to be cut from
-    Last.fm-360K (Celma, 2010), since 59 of 131 early listeners are exact subsets of one there. Data from Last.fm, for
+    Last.fm-360K (Celma, 2010), since for 59 of its first 131 listeners, one listener there has all their artists. Data from Last.fm, for
     non-commercial use.
   # Soundcheck reads no R file. Save the source below in this folder of the data cache, `pip install rdata`, and there run:
   #   import rdata

@@ -40,7 +40,7 @@ def test_the_closing_page_names_what_carries_over_and_what_survived(report):
         "For 1 pair, the winner depends on the data.",
         "EASE 0.5000 (",
         "4 of its 6 wins survived. Now reversed: EASE over BM25. No longer detectable: EASE over ItemKNN.",
-        "These reverse a win of another study: EASE over BM25.",
+        "Another study found the reverse of: EASE over BM25.",
         "differs in its number of pairs tested",
     ]:
         assert phrase in page
@@ -55,7 +55,7 @@ def test_the_closing_page_names_what_carries_over_and_what_survived(report):
 
 @pytest.mark.parametrize(
     ("ease", "answer"),
-    [(70, "EASE wins everywhere."), (41, "though no data set shows a win over EASE."), (10, "depends on the data:")],
+    [(70, "EASE wins everywhere."), (41, "No model wins everywhere. - "), (10, "depends on the data:")],
 )
 def test_the_answer_across_the_data_sets(tmp_path, ease, answer):
     plant(tmp_path, "one", {"ease": found(70), "bm25": found(40)})
@@ -93,7 +93,7 @@ def test_published_rivals_stand_beside_ours_untested(tmp_path):
     page = told("across", plant(tmp_path, "check", {"ease": found(70), "bm25": found(50)}, reproduces=rivals))
     assert "Our best is EASE. Its Recall@10, 0.7000, is no higher than that of Deep." in page
     assert re.findall(r"(\w+) 0\.\d{4} (?:A paper|This)", page) == ["Deep", "EASE", "Shallow", "BM25"]
-    assert "Does the harness agree" not in page
+    assert "agree with published" not in page
 
 
 def test_archived_studies_are_named_with_what_they_found(tmp_path):

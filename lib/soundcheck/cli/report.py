@@ -94,4 +94,4 @@ def export(args: Namespace) -> None:
     choices = {"studies": args.study, "metrics": args.metric, "cutoffs": args.k, "decimals": args.decimals}
     folder = soundcheck.export(args.folder, args.to, figures=not args.no_figures, **choices)
     more = "" if args.no_figures else "each study's PDF, figures/, "
-    print(f"Wrote {more}results.tex, settings.tex and methods.md in {folder}")
+    print(f"Wrote {more}the tables of results and settings, and methods.md in {folder}")

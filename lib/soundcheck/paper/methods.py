@@ -68,7 +68,7 @@ def _data(study: Recorded, records: Records) -> list[str]:
     sentences: list[str] = [
         fill("The data is generated, with " + size + "." if split.generated else "The data has " + size + ".", first)
     ]
-    sentences += [fill("Its source: {}", settings.credit.strip())] if settings.credit else []
+    sentences += [fill("About it: {}", settings.credit.strip())] if settings.credit else []
     if dropped := [fill("{:,} {}", count, reason) for reason, count in split.report["dropped"].items()]:
         sentences.append(fill("Before that, we dropped {}.", dropped))
     if steps:
@@ -230,6 +230,7 @@ def _test(history: History) -> list[str]:
             "No claim is made from under {} users, or if under {} of them differ.", stats.MIN_USERS, stats.MIN_DIFFERING
         ),
         claims.scope(history),
+        claims.too_many_false(history),
     ]
 
 

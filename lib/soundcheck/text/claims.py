@@ -118,12 +118,11 @@ def finding(records: Records, part: str) -> Markup:
     if twins := [claim.second for claim in level if _identical(claim)]:
         sentences.append(fill("Its score is exactly that of {} for everyone.", twins))
     if close := [claim for claim in level if not claim.withheld and not _identical(claim)]:
-        template = "There is no detectable difference from {}; the study could have detected {} of about {:.4f}."
-        rivals = listed([named(records, claim.second) for claim in close], "or")
-        sentences.append(
-            fill(template, rivals, "a gap" if len(close) == 1 else "gaps", max(c.detectable for c in close))
+        template = (
+            "There is no detectable difference from {0}. The gap to {1.second} is {1.difference:.4f}, where the study "
+            "could have detected one of about {1.detectable:.4f}."
         )
-        sentences.append(fill("Its gap to {0.second} is {0.difference:.4f}.", close[0]))
+        sentences.append(fill(template, listed([named(records, claim.second) for claim in close], "or"), close[0]))
     if withheld := [claim for claim in level if claim.withheld]:
         sentences.append(fill("No claim is made about {}: {}.", [c.second for c in withheld], withheld[0].withheld))
     if len(means) > 1:
@@ -185,12 +184,16 @@ def scope(history: History) -> Markup:
     return Markup(limit if history.searched_once else "")
 
 
-def too_many_false(history: History) -> float | None:
+def too_many_false(history: History) -> Markup:
     """The test's simulated rate of false claims, if that is above its level by more than the simulation's own noise."""
-    if not (simulation := history.diagnosis and history.diagnosis.calibration):
-        return None
-    rate = simulation["seeded"]["soundcheck"]
-    return rate if rate > stats.ALPHA + calibration.margin(simulation["studies"]) else None
+    simulation = history.diagnosis and history.diagnosis.calibration
+    if not simulation or simulation["seeded"]["soundcheck"] <= stats.ALPHA + calibration.margin(simulation["studies"]):
+        return Markup()
+    template = (
+        "**A narrow win may be false.** With every model as noisy as the noisiest here, the test made a false claim "
+        "in {:.0%} of simulated studies, where {:.0%} is allowed."
+    )
+    return fill(template, simulation["seeded"]["soundcheck"], stats.ALPHA)
 
 
 def budget(history: History, model: str) -> Markup:
