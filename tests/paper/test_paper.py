@@ -30,7 +30,7 @@ def read_csv(path):
 
 
 def test_the_tables_hold_the_numbers_and_claims_of_the_site(published, tmp_path):
-    soundcheck.export(published, tmp_path, cutoffs=[10, 20], figures=False)
+    soundcheck.export(published, tmp_path, studies=["lastfm-2k-searches", "demo"], cutoffs=[10, 20], figures=False)
     rows, tex = read_csv(tmp_path / "results.csv"), (tmp_path / "results.tex").read_text()
     assert sorted(re.findall(r"\b0\.\d{4}\b", tex)) == sorted(f"{float(row['score']):.4f}" for row in rows)
     figures, name = published / "_site" / FIRST / "figures", "lastfm-2k-searches"

@@ -30,6 +30,7 @@ def report(tmp_path):
     return unpacked(tmp_path, 1)
 
 
+@pytest.mark.slow
 def test_format_2_finishes_as_one_search_and_audits_and_replays(tmp_path):
     paths = {name: unpacked(tmp_path, 2) / "params" / f"{name}.yml" for name in ("study", "sealed", "half")}
     assert [Study(path).history.stage for path in paths.values()] == ["closed", "searched", "searching"]

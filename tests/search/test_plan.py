@@ -17,7 +17,7 @@ from soundcheck.system import machine
 def test_every_committed_plan_has_equal_budgets_and_distinct_trials(path, tmp_path):
     study = params.load(path)
     edit(copy := Path(shutil.copy(path, tmp_path)), "search.strategy", "sobol")
-    trials = drawn(copy).trials
+    trials = drawn(copy, ordered=True, days=365).trials
     budgets = Counter(
         (trial.model, trial.search) for trial in trials if trial.role == "search" and trial.model != "popularity"
     )

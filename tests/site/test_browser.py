@@ -99,8 +99,8 @@ def test_the_controls_change_the_figures(chromium, published, server):
         visit(page, server + FIRST + "07-significance.html")
         page.select_option("select[name=a]", "Popularity"), page.select_option("select[name=b]", "EASE")
         scores = records.primary_scores("holdout")
-        gap = f"difference: −{scores['ease'].mean() - scores['popularity'].mean():.4f}"
-        expect(page.locator(f"#chart-2 .mark-symbol > path[aria-label*='{gap}']")).to_have_count(1)
+        gap = f"difference: −{scores['ease'].mean() - scores['popularity'].mean():.6f}".rstrip("0")
+        expect(page.locator(f"#chart-2 .mark-symbol > path[aria-label*='{gap};']")).to_have_count(1)
 
         visit(page, server + FIRST + "02-harness.html")
         page.check("input[name=hit2]")
