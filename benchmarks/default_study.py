@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import yaml
+from cases import GENERATED
 from measuring import ROOT
 from waits import clocked, generated
 
@@ -31,7 +32,7 @@ def main() -> None:
         os.environ["PYTHONPATH"] = os.pathsep.join([str(root), str(root / "lib")])
 
     if args.data == "large":
-        clocked("init", root, "init", "report", "--data", generated(root, 39_499, 11_607, 1_680_000))
+        clocked("init", root, "init", "report", "--data", generated(root, *GENERATED["large"]))
     else:
         source = ROOT / "params" / f"{args.data}.yml"
         clocked("init", root, "init", "report", "--data", locate(params.load(source).data, ROOT, download=True)[0])

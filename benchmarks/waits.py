@@ -60,7 +60,7 @@ def clocked(label: str, root: Path, *arguments: object, module: str = "soundchec
 
 
 def everyday(root: Path) -> None:
-    for name in "params", "chapters", "records":
+    for name in "params", "chapters", "records", "archive":
         shutil.copytree(ROOT / name, root / name, ignore=shutil.ignore_patterns("demo"))
     study = "params/lastfm-2k-searches.yml"
     plays = locate(load(root / study).data, root, download=True)[0]

@@ -59,7 +59,7 @@ def _sections(path: str, page: Page | None, markup: str) -> list[dict[str, Any]]
     return [
         {
             "link": quote(path) + (f"#{anchor}" if anchor else ""),
-            "folder": page and page.folder,
+            "folder": page.folder if page and page.study else None,
             "where": page.title if page else path,
             "chapter": page.label if page and not at else "",
             "heading": _text(heading),

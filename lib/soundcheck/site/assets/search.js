@@ -11,7 +11,7 @@
   // The index also has "Mult-VAE" as one word, and the "KNN" of "ItemKNN".
   const joined = (text) => (text.match(/\w+(-\w+)+/g) ?? []).map((word) => word.replaceAll("-", ""));
   const tokenize = (text) => [...split(text), ...joined(text), ...(text.match(/(?<=\p{Ll})\p{Lu}{2,}/gu) ?? [])];
-  const here = (entry) => entry.folder === meta("soundcheck:folder") && entry.folder !== "studies/-all/"; // which is no study
+  const here = (entry) => entry.folder === meta("soundcheck:folder");
 
   async function load() {
     const entries = await loadData(fromTop("search-index.js"), "soundcheckIndex");
